@@ -1,0 +1,17 @@
+"""Track swarms of small drones in video. Importing this registers the components with mmdet."""
+
+import os
+import sys
+from pathlib import Path
+
+from mmuav.errors import InputError
+from mmuav.version import __version__
+
+__all__ = ["InputError", "__version__"]
+
+# conda-forge's OpenCV otherwise switches OpenMP to a mode in which torch's backward pass hangs.
+os.environ.setdefault("OPENCV_FOR_OPENMP_DYNAMIC_DISABLE", "1")
+
+# torch and mmdet take seconds to import, so the `mmuav` command does it only where it needs them.
+if Path(sys.argv[0]).stem != "mmuav":
+    import mmuav.plugin  # noqa: F401

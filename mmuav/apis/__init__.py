@@ -1,0 +1,1 @@
+"""The Python API and the workflows behind the commands."""

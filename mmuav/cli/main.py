@@ -1,0 +1,27 @@
+"""The entry point."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from mmuav.errors import InputError
+from mmuav.version import __version__
+
+# Each module has `add_parser(subparsers)`, which sets `run` on the parsed arguments.
+COMMAND_MODULES: tuple[str, ...] = ()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="mmuav", description="Track swarms of small drones.")
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMAND_MODULES:
+        import_module(f"mmuav.cli.{name}").add_parser(subparsers)
+    args = parser.parse_args(argv)
+    try:
+        args.run(args)
+    except (InputError, OSError) as error:
+        print(f"mmuav: {error}", file=sys.stderr)
+        return 1
+    return 0

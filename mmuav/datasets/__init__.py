@@ -1,0 +1,1 @@
+"""Dataset readers, clip sampling and transforms."""

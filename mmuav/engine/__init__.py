@@ -1,0 +1,1 @@
+"""Training machinery: hooks, checkpoints and distributed runs."""

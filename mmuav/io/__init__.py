@@ -1,0 +1,1 @@
+"""Frame sources, MOT files and output writers."""

@@ -1,0 +1,1 @@
+"""Front ends: from a camera's frames to a detector's input."""

@@ -1,0 +1,39 @@
+"""A frame on its way to the detector, and what a tracker needs to know of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+DEFAULT_FRAME_RATE = 25.0
+"""Frames a second, for sources that do not say."""
+
+
+@dataclass(frozen=True)
+class FrameInfo:
+    """A frame without its pixels.
+
+    Attributes:
+        size: Width and height of the original frame in pixels, where known.
+        elapsed: Seconds since the frame before; above 0.
+        camera_shift: How far the background moved since then, x and y in original pixels.
+            None where the image cannot tell, such as clear sky.
+    """
+
+    size: tuple[int, int] | None
+    elapsed: float
+    camera_shift: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class PreparedFrame:
+    """A detector's input, before normalisation.
+
+    Attributes:
+        pixels: (H, W, C) uint8.
+        scale: Its width and height over the original frame's.
+        info: The original frame's facts.
+    """
+
+    pixels: np.ndarray
+    scale: tuple[float, float]
+    info: FrameInfo
