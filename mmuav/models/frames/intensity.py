@@ -1,12 +1,80 @@
 """Brings any camera's frames to 8 bits."""
 
+import math
+
+import cv2
 import numpy as np
+
+from mmuav.errors import InputError
+from mmuav.io.frames import check_frame_size
+
+SCENE_LEVELS = 150
+"""Grey levels that the scene fills. The rest is room for targets hotter or colder than it."""
+GRAIN_LEVELS = 3
+"""The most that neighbouring pixels usually differ, so that clear sky does not turn into noise."""
+MIDDLE_LEVEL = 112
+SETTLING_TIME = 2.0  # seconds
+SAMPLES_A_SIDE = 64
 
 
 class IntensityMapper:
-    """One stream's mapping to uint8, grey (H, W) or BGR (H, W, 3)."""
+    """One stream's mapping to uint8, grey (H, W) or BGR (H, W, 3).
+
+    8-bit frames pass unchanged. Raw ones, whose values fill a narrow band, are seen through a
+    window on that band. The window is set by percentiles, which small hot targets do not move,
+    and it follows the scene slowly, so the picture does not flicker.
+    """
+
+    def __init__(self) -> None:
+        self._window: np.ndarray | None = None  # its middle, and raw units a grey level
 
     def __call__(self, image: np.ndarray, elapsed: float) -> np.ndarray:
-        if image.ndim == 3 and image.shape[2] == 1:
-            image = image[..., 0]
-        return np.ascontiguousarray(image, dtype=np.uint8)
+        image = _grey_or_bgr(image)
+        if image.dtype == np.uint8:
+            return np.ascontiguousarray(image)
+        image = np.ascontiguousarray(image, dtype=np.float32)
+        finite = np.isfinite(image)
+        if not finite.all():  # dead pixels
+            image = np.where(finite, image, np.median(image[finite]) if finite.any() else 0)
+        # mmdet's `inference_mot` hands over 8-bit frames as floats.
+        if self._window is None and _holds_bytes(image):
+            return image.astype(np.uint8)
+        middle, step = self._follow(image, elapsed)
+        levels = (image - np.float32(middle)) / np.float32(step) + MIDDLE_LEVEL
+        return cv2.convertScaleAbs(levels.clip(0, 255))
+
+    def _follow(self, image: np.ndarray, elapsed: float) -> np.ndarray:
+        wanted = _best_window(image)
+        if self._window is None:
+            self._window = wanted
+        self._window += (wanted - self._window) * -math.expm1(-elapsed / SETTLING_TIME)
+        # After a cut or a recalibration, a slow window would show only white or black.
+        if abs(wanted[0] - self._window[0]) > self._window[1] * SCENE_LEVELS:
+            self._window = wanted
+        return self._window
+
+
+def _grey_or_bgr(image: np.ndarray) -> np.ndarray:
+    if not isinstance(image, np.ndarray) or image.dtype.kind not in "uif":
+        kind = image.dtype if isinstance(image, np.ndarray) else type(image).__name__
+        raise InputError(f"a frame must be a numpy array of numbers, not {kind}")
+    if image.ndim != 2 and (image.ndim != 3 or image.shape[2] not in (1, 3, 4)):
+        raise InputError(f"a frame must be (H, W) or (H, W, 1, 3 or 4), not {image.shape}")
+    check_frame_size(image.shape[1], image.shape[0], "frame")
+    if image.ndim == 2:
+        return image
+    return image[..., 0] if image.shape[2] == 1 else image[..., :3]
+
+
+def _holds_bytes(image: np.ndarray) -> bool:
+    return bool(image.min() >= 0 and image.max() <= 255 and (image == np.rint(image)).all())
+
+
+def _best_window(image: np.ndarray) -> np.ndarray:
+    """The middle and step that suit this frame alone."""
+    rows = np.atleast_3d(image[:: max(1, len(image) // SAMPLES_A_SIDE)]).mean(2, dtype=np.float64)
+    columns = slice(None, None, max(1, rows.shape[1] // SAMPLES_A_SIDE))
+    low, high = np.percentile(rows[:, columns], (1, 99))
+    grain = np.median(np.abs(np.diff(rows, append=rows[:, :1]))[:, columns])
+    step = max((high - low) / SCENE_LEVELS, grain / GRAIN_LEVELS, 1e-6)
+    return np.array([(low + high) / 2, step])
