@@ -1,0 +1,117 @@
+"""HOTA, CLEAR and identity scores, computed by TrackEval from tables of boxes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from trackeval.metrics import CLEAR, HOTA, Identity
+
+from mmuav.evaluation.pairing import FramePair, pair_frames
+from mmuav.io.mot_files import MotTable
+
+CENTRE_RANGE = 10.0
+"""Pixels between centres at which similarity reaches 0, so that 5 px stands for IoU 0.5."""
+
+
+class _RectangularIdentity(Identity):
+    """The same counts from a truth-by-track matrix.
+
+    TrackEval pads that matrix to a square: 20 GB for a poor result with 30,000 ids.
+    """
+
+    def eval_sequence(self, data: dict) -> dict:
+        together = np.zeros((data["num_gt_ids"], data["num_tracker_ids"]))
+        frames = zip(data["gt_ids"], data["tracker_ids"], data["similarity_scores"], strict=True)
+        for true_ids, track_ids, similarity in frames:
+            rows, columns = np.nonzero(similarity >= self.threshold)
+            together[true_ids[rows], track_ids[columns]] += 1
+        hits = together[linear_sum_assignment(together, maximize=True)].sum()
+        missed, false = data["num_gt_dets"] - hits, data["num_tracker_dets"] - hits
+        return self._compute_final_fields(dict(IDTP=hits, IDFN=missed, IDFP=false))
+
+
+_HOTA = HOTA()
+_CLEAR = CLEAR(dict(PRINT_CONFIG=False))
+_IDENTITY = _RectangularIdentity(dict(PRINT_CONFIG=False))
+HOTA_THRESHOLDS = _HOTA.array_labels
+
+
+@dataclass(frozen=True)
+class Scores:
+    """TrackEval's fields for one sequence or several. HOTA's have a value a threshold."""
+
+    hota: dict
+    centre_hota: dict
+    clear: dict
+    identity: dict
+    mean_mota: float
+
+    def summary(self) -> dict[str, float]:
+        """Ratios in percent, and counts."""
+        return {
+            "HOTA": _percent(self.hota["HOTA"]),
+            "DetA": _percent(self.hota["DetA"]),
+            "AssA": _percent(self.hota["AssA"]),
+            "MOTA": _percent(self.clear["MOTA"]),
+            "IDF1": _percent(self.identity["IDF1"]),
+            "IDs": int(self.clear["IDSW"]),
+            "Frag": int(self.clear["Frag"]),
+            "MOTP": _percent(self.clear["MOTP"]),
+            "MT": int(self.clear["MT"]),
+            "ML": int(self.clear["ML"]),
+            "FP": int(self.clear["CLR_FP"]),
+            "FN": int(self.clear["CLR_FN"]),
+            "centre_HOTA": _percent(self.centre_hota["HOTA"]),
+            "mean_MOTA": _percent(self.mean_mota),
+        }
+
+
+def score_sequence(truth: MotTable, result: MotTable, sequence: str = "") -> Scores:
+    """Score one sequence. Its name matters only for MOT20's distractors."""
+    pairs = pair_frames(truth, result, sequence)
+    data = _trackeval_data(pairs)
+    by_centre = data | dict(similarity_scores=[_centre_similarity(pair) for pair in pairs])
+    clear = _CLEAR.eval_sequence(data)
+    return Scores(
+        _HOTA.eval_sequence(data),
+        _HOTA.eval_sequence(by_centre),
+        clear,
+        _IDENTITY.eval_sequence(data),
+        clear["MOTA"],
+    )
+
+
+def pool(sequences: Iterable[Scores]) -> Scores:
+    """Pool every box, as MOTChallenge does. `mean_mota` weighs sequences alike, as Track 3 does."""
+    parts = dict(enumerate(sequences))
+    if len(parts) == 1:
+        return parts[0]
+    return Scores(
+        _HOTA.combine_sequences({i: part.hota for i, part in parts.items()}),
+        _HOTA.combine_sequences({i: part.centre_hota for i, part in parts.items()}),
+        _CLEAR.combine_sequences({i: part.clear for i, part in parts.items()}),
+        _IDENTITY.combine_sequences({i: part.identity for i, part in parts.items()}),
+        float(np.mean([part.mean_mota for part in parts.values()])),
+    )
+
+
+def _trackeval_data(pairs: Sequence[FramePair]) -> dict:
+    data: dict = dict(num_timesteps=len(pairs), similarity_scores=[pair.iou for pair in pairs])
+    sides = dict(gt=[pair.truth.ids for pair in pairs], tracker=[pair.result.ids for pair in pairs])
+    for side, ids in sides.items():
+        every_id = np.concatenate([np.empty(0, np.int64), *ids])
+        distinct = np.unique(every_id)
+        data[f"{side}_ids"] = [distinct.searchsorted(in_frame) for in_frame in ids]
+        data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(distinct), len(every_id)
+    return data
+
+
+def _centre_similarity(pair: FramePair) -> np.ndarray:
+    true, found = ((t.boxes[:, :2] + t.boxes[:, 2:]) / 2 for t in (pair.truth, pair.result))
+    return (1 - cdist(true, found) / CENTRE_RANGE).clip(min=0)
+
+
+def _percent(ratios: np.ndarray | float) -> float:
+    return round(100 * float(np.mean(ratios)), 3)
