@@ -118,13 +118,17 @@ class StreamingMOTModel(BaseMOTModel):
         return self.associate(stream, detections, info)
 
 
+def frame_info(sample: DetDataSample) -> FrameInfo:
+    """The facts of a dataset's frame, at its size after any augmentation."""
+    height, width = sample.get("img_shape", sample.get("ori_shape"))[:2]
+    elapsed = 1 / sample.get("frame_rate", DEFAULT_FRAME_RATE)
+    return FrameInfo((width, height), elapsed, sample.get("camera_shift"))
+
+
 def given_detections(sample: DetDataSample) -> tuple[Detections, FrameInfo]:
     """The detections that a sample brings in place of pixels: public, cached or simulated."""
     given = sample.given_detections
-    height, width = sample.ori_shape[:2]
-    elapsed = 1 / sample.get("frame_rate", DEFAULT_FRAME_RATE)
-    info = FrameInfo((width, height), elapsed, sample.get("camera_shift"))
-    return Detections(given.bboxes, given.scores, given.get("features")), info
+    return Detections(given.bboxes, given.scores, given.get("features")), frame_info(sample)
 
 
 def _usable(stream: Stream, detections: Detections) -> Detections:

@@ -1,0 +1,65 @@
+"""From a tool's command line to an mmengine Runner, on GPUs or CPUs."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch.distributed
+from mmengine.config import Config, DictAction
+from mmengine.device import get_device
+from mmengine.runner import Runner
+
+from mmuav.errors import InputError
+
+
+def runner_parser(description: str | None) -> argparse.ArgumentParser:
+    """The arguments that training and testing share, named as in mmdet's tools."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("config", type=Path, help="the config file")
+    parser.add_argument("--work-dir", help="where to write; by default work_dirs/<config name>")
+    parser.add_argument(
+        "--cfg-options",
+        nargs="+",
+        action=DictAction,
+        default={},
+        metavar="KEY=VALUE",
+        help="override settings of the config",
+    )
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
+    # mim starts ranks with torch.distributed.launch, which passes this besides setting LOCAL_RANK.
+    parser.add_argument("--local-rank", "--local_rank", type=int, help=argparse.SUPPRESS)
+    return parser
+
+
+def read_config(args: argparse.Namespace) -> Config:
+    """The config that the arguments of `runner_parser` describe."""
+    config = Config.fromfile(args.config)
+    config.merge_from_dict(args.cfg_options)
+    config.launcher = args.launcher
+    config.work_dir = args.work_dir or config.get("work_dir") or f"work_dirs/{args.config.stem}"
+    return config
+
+
+def build_runner(config: Config) -> Runner:
+    """mmengine's Runner, which alone would assume a GPU for each rank."""
+    if config.launcher == "pytorch" and get_device() == "cpu":
+        if not torch.distributed.is_initialized():
+            torch.distributed.init_process_group("gloo")
+        config.model_wrapper_cfg = dict(
+            type="MMDistributedDataParallel",
+            device_ids=None,
+            broadcast_buffers=False,
+            find_unused_parameters=config.get("find_unused_parameters", False),
+        )
+    return Runner.from_cfg(config)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """End the process with a message, not a traceback, when its input is at fault."""
+    try:
+        yield
+    except (InputError, FileNotFoundError) as error:
+        sys.exit(f"mmuav: {error}")

@@ -1,0 +1,1 @@
+"""Extractors: boxes, scores and an appearance feature for each, from any mmdet detector."""

@@ -1,0 +1,74 @@
+"""What every extractor offers."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from mmdet.structures import DetDataSample, SampleList
+from mmdet.structures.bbox import bbox_overlaps
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor, nn
+
+from mmuav.structures.detections import Detections
+
+UNMATCHED = -1
+# Low, since a 6 px box that is 2 px off in both directions overlaps its target by 0.29.
+MIN_MATCH_IOU = 0.25
+
+
+class Matched(NamedTuple):
+    """A training frame's detections, and the row of each in its truth or `UNMATCHED`, (N,)."""
+
+    detections: Detections
+    truth_rows: Tensor
+
+
+class EmbeddingExtractor(ABC):
+    """Runs a detector and gives each box a feature. It holds no weights.
+
+    `inputs` are normalised and padded, (B, C, H, W). Boxes are in their pixels and carry no
+    gradient. A training sample has `gt_instances` and the metainfo of `input_sample`.
+    """
+
+    @abstractmethod
+    def detect(
+        self, detector: nn.Module, inputs: Tensor, shape: tuple[int, int]
+    ) -> list[Detections]:
+        """Detect in frames whose height and width without padding is `shape`."""
+
+    def match(self, detector: nn.Module, inputs: Tensor, samples: SampleList) -> list[Matched]:
+        """Detect in training frames and pair the detections with their truth."""
+        height, width = map(max, zip(*(sample.img_shape for sample in samples), strict=True))
+        return match_by_overlap(self.detect(detector, inputs, (height, width)), samples)
+
+    def learn(
+        self, detector: nn.Module, inputs: Tensor, samples: SampleList
+    ) -> tuple[dict, list[Matched]]:
+        """The detector's losses, and `match` with features that carry gradients.
+
+        This runs the detector twice; override it to share one pass.
+        """
+        return detector.loss(inputs, samples), self.match(detector, inputs, samples)
+
+
+def input_sample(shape: tuple[int, int], padded_shape: tuple[int, int]) -> DetDataSample:
+    """What mmdet's detectors need to be told of an input that they must not rescale."""
+    metainfo = dict(img_shape=shape, ori_shape=shape, scale_factor=(1.0, 1.0))
+    return DetDataSample(
+        metainfo=dict(metainfo, pad_shape=padded_shape, batch_input_shape=padded_shape)
+    )
+
+
+def match_by_overlap(found: list[Detections], samples: SampleList) -> list[Matched]:
+    """Give each true box to at most one detection, preferring close and confident ones."""
+    matched = []
+    for detections, sample in zip(found, samples, strict=True):
+        overlap = bbox_overlaps(detections.boxes.float(), sample.gt_instances.bboxes)
+        quality = torch.where(overlap >= MIN_MATCH_IOU, overlap, 0) * detections.scores[:, None]
+        quality = quality.detach().nan_to_num().cpu().numpy()
+        rows, columns = linear_sum_assignment(quality, maximize=True)
+        accepted = quality[rows, columns] > 0
+        truth_rows = torch.full((len(detections),), UNMATCHED)
+        truth_rows[rows[accepted]] = torch.from_numpy(columns[accepted])
+        matched.append(Matched(detections, truth_rows.to(detections.boxes.device)))
+    return matched

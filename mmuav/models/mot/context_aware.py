@@ -1,0 +1,195 @@
+"""Any mmdet detector joined to a tracker, trained together (Eq. 33)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet.registry import MODELS, TASK_UTILS
+from mmdet.structures import DetDataSample, SampleList, TrackSampleList
+from mmengine.model import stack_batch
+from mmengine.runner import CheckpointLoader, load_state_dict
+from torch import Tensor
+
+from mmuav.engine.checkpoints import set_weights
+from mmuav.errors import InputError
+from mmuav.models.embeddings.base import (
+    UNMATCHED,
+    EmbeddingExtractor,
+    Matched,
+    input_sample,
+    match_by_overlap,
+)
+from mmuav.models.mot.base import StreamingMOTModel, frame_info, given_detections
+from mmuav.structures.detections import CLUTTER, Detections, LabelledFrame
+
+
+@MODELS.register_module()
+class ContextAwareMOT(StreamingMOTModel):
+    """Detects, gives each box a feature, and tracks.
+
+    Args:
+        tracker: An `OnlineTracker`.
+        detector: Any mmdet detector. None tracks only the detections that it is given.
+        extractor: The `EmbeddingExtractor` that suits the detector.
+        detector_checkpoint: A file or URL whose weights the detector starts training from: those
+            of a detector, or of a whole model of this kind.
+        freeze_detector: Train the tracker alone.
+        gradient_frames: How many frames of each clip, drawn at random, train the detector. It
+            runs on the rest in inference mode, this many at a time, so memory follows this
+            number and not the clip's length.
+        front_end: A `FrontEnd`.
+        data_preprocessor: A `ClipDataPreprocessor`.
+        init_cfg: mmengine's weight initialisation.
+    """
+
+    def __init__(
+        self,
+        tracker: dict,
+        detector: dict | None = None,
+        extractor: dict | None = None,
+        detector_checkpoint: str | None = None,
+        freeze_detector: bool = False,
+        gradient_frames: int = 4,
+        front_end: dict | None = None,
+        data_preprocessor: dict | None = None,
+        init_cfg: dict | None = None,
+    ) -> None:
+        super().__init__(tracker, front_end, data_preprocessor, init_cfg)
+        if gradient_frames < 1:
+            raise InputError(f"gradient_frames must be 1 or more, not {gradient_frames}")
+        self.detector_checkpoint = detector_checkpoint
+        self.freeze_detector = freeze_detector
+        self.gradient_frames = gradient_frames
+        self.detector: Any = None
+        if detector is not None:
+            if extractor is None:
+                raise InputError("a detector needs an extractor, such as BoxFeatureExtractor")
+            self.detector = MODELS.build(detector)
+            self.extractor: EmbeddingExtractor = TASK_UTILS.build(extractor)
+            if freeze_detector:
+                self.freeze_module("detector")
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        # The detector's own `init_cfg` cannot do this: mmdet's DETRs overwrite what it loads.
+        if self.with_detector and self.detector_checkpoint:
+            self._load_detector(self.detector_checkpoint)
+
+    def train(self, mode: bool = True) -> "ContextAwareMOT":
+        super().train(mode)
+        if self.with_detector and self.freeze_detector:
+            self.detector.eval()
+        return self
+
+    def find_targets(self, inputs: Tensor, shape: tuple[int, int]) -> list[Detections]:
+        self._require_detector()
+        return self.extractor.detect(self.detector, inputs, shape)
+
+    def loss(
+        self, inputs: Sequence[Tensor], data_samples: TrackSampleList, **kwargs: Any
+    ) -> dict[str, Tensor]:
+        """The detector's and the tracker's losses on uint8 (T, 3, H, W) clips."""
+        clips = [track_sample.video_data_samples for track_sample in data_samples]
+        if "given_detections" in clips[0][0]:
+            losses, labelled = {}, [[_label_given(sample) for sample in clip] for clip in clips]
+        else:
+            losses, labelled = self._run_detector(inputs, clips)
+        # Half precision cannot hold pixel positions and their squares.
+        with torch.autocast(self.data_preprocessor.mean.device.type, enabled=False):
+            for clip in labelled:
+                for name, value in self.tracker.loss(clip).items():
+                    losses[name] = losses.get(name, 0) + value / len(clips)
+        return losses
+
+    def _run_detector(
+        self, inputs: Sequence[Tensor], clips: list[SampleList]
+    ) -> tuple[dict, list[list[LabelledFrame]]]:
+        self._require_detector()
+        pixels = [
+            self.front_end.prepare_clip(frames, frame_info(clip[0]).elapsed)
+            for frames, clip in zip(inputs, clips, strict=True)
+        ]
+
+        def batch(places: list[tuple[int, int]]) -> tuple[Tensor, SampleList]:
+            return self._batch([(pixels[c][t], clips[c][t]) for c, t in places])
+
+        taught, chunks = self._split_frames(clips)
+        matched: dict[tuple[int, int], Matched] = {}
+        was_training = self.detector.training
+        self.detector.eval()
+        with torch.no_grad():
+            for chunk in chunks:
+                found = self.extractor.match(self.detector, *batch(chunk))
+                matched.update(zip(chunk, found, strict=True))
+        self.detector.train(was_training)
+        # Autocast would otherwise reuse the weights that it has just cast without gradients.
+        torch.clear_autocast_cache()
+        losses: dict = {}
+        if taught:
+            losses, found = self.extractor.learn(self.detector, *batch(taught))
+            matched.update(zip(taught, found, strict=True))
+        return losses, [
+            [_label(matched[c, t], sample) for t, sample in enumerate(clip)]
+            for c, clip in enumerate(clips)
+        ]
+
+    def _split_frames(
+        self, clips: list[SampleList]
+    ) -> tuple[list[tuple[int, int]], list[list[tuple[int, int]]]]:
+        """The (clip, frame) places that get gradients, and the others in chunks."""
+        size = self.gradient_frames
+        count = 0 if self.freeze_detector else size
+        taught, chunks = [], []
+        for c, clip in enumerate(clips):
+            places = [(c, t) for t in torch.randperm(len(clip)).tolist()]
+            taught += places[:count]
+            chunks += [places[first : first + size] for first in range(count, len(places), size)]
+        return taught, chunks
+
+    def _batch(self, frames: list[tuple[Tensor, DetDataSample]]) -> tuple[Tensor, SampleList]:
+        inputs = stack_batch([self.data_preprocessor.normalise(f[None])[0] for f, _ in frames])
+        samples = []
+        for frame, source in frames:
+            sample = input_sample((frame.shape[1], frame.shape[2]), tuple(inputs.shape[2:]))
+            sample.gt_instances = source.gt_instances
+            samples.append(sample)
+        return inputs, samples
+
+    def _require_detector(self) -> None:
+        if not self.with_detector:
+            raise InputError("this config has no detector: it tracks only given detections")
+
+    def _load_detector(self, source: str) -> None:
+        checkpoint = CheckpointLoader.load_checkpoint(source, map_location="cpu")
+        weights = checkpoint.get("state_dict", checkpoint)
+        prefix = "detector."
+        inner = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+        if self.freeze_detector:
+            set_weights(self.detector, inner or weights, source)
+        else:  # Training will fill what does not fit, such as a head for other classes.
+            load_state_dict(self.detector, inner or weights, logger="current")
+
+
+def _label_given(sample: DetDataSample) -> LabelledFrame:
+    detections, info = given_detections(sample)
+    if "identities" not in sample.given_detections:
+        return _label(match_by_overlap([detections], [sample])[0], sample)
+    truth = sample.gt_instances
+    identities = sample.given_detections.identities
+    return LabelledFrame(detections, identities, truth.bboxes, truth.instances_ids, info)
+
+
+def _label(matched: Matched, sample: DetDataSample) -> LabelledFrame:
+    """Look identities up. A target that has none is left out, with its detection."""
+    found, truth_rows = matched
+    features = None if found.features is None else found.features.float()
+    detections = Detections(found.boxes.float(), found.scores.float(), features)
+    truth = sample.gt_instances
+    ids = truth.instances_ids.long()
+    paired = truth_rows != UNMATCHED
+    identities = torch.full_like(truth_rows, CLUTTER)
+    identities[paired] = ids[truth_rows[paired]]
+    kept, known = ~paired | (identities >= 0), ids >= 0
+    return LabelledFrame(
+        detections[kept], identities[kept], truth.bboxes[known], ids[known], frame_info(sample)
+    )
