@@ -1,6 +1,7 @@
 """What every extractor offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -27,7 +28,7 @@ class EmbeddingExtractor(ABC):
     """Runs a detector and gives each box a feature. It holds no weights.
 
     `inputs` are normalised and padded, (B, C, H, W). Boxes are in their pixels and carry no
-    gradient. A training sample has `gt_instances` and the metainfo of `input_sample`.
+    gradient. A training sample has `gt_instances` and the metainfo of `input_samples`.
     """
 
     @abstractmethod
@@ -51,12 +52,11 @@ class EmbeddingExtractor(ABC):
         return detector.loss(inputs, samples), self.match(detector, inputs, samples)
 
 
-def input_sample(shape: tuple[int, int], padded_shape: tuple[int, int]) -> DetDataSample:
-    """What mmdet's detectors need to be told of an input that they must not rescale."""
-    metainfo = dict(img_shape=shape, ori_shape=shape, scale_factor=(1.0, 1.0))
-    return DetDataSample(
-        metainfo=dict(metainfo, pad_shape=padded_shape, batch_input_shape=padded_shape)
-    )
+def input_samples(inputs: Tensor, shapes: Sequence[tuple[int, int]]) -> SampleList:
+    """What mmdet's detectors need to know of padded `inputs`, given each one's unpadded shape."""
+    padded = tuple(inputs.shape[2:])
+    common = dict(pad_shape=padded, batch_input_shape=padded, scale_factor=(1.0, 1.0))
+    return [DetDataSample(metainfo=dict(common, img_shape=s, ori_shape=s)) for s in shapes]
 
 
 def match_by_overlap(found: list[Detections], samples: SampleList) -> list[Matched]:

@@ -16,7 +16,7 @@ from mmuav.models.embeddings.base import (
     UNMATCHED,
     EmbeddingExtractor,
     Matched,
-    input_sample,
+    input_samples,
     match_by_overlap,
 )
 from mmuav.models.mot.base import StreamingMOTModel, frame_info, given_detections
@@ -148,11 +148,9 @@ class ContextAwareMOT(StreamingMOTModel):
 
     def _batch(self, frames: list[tuple[Tensor, DetDataSample]]) -> tuple[Tensor, SampleList]:
         inputs = stack_batch([self.data_preprocessor.normalise(f[None])[0] for f, _ in frames])
-        samples = []
-        for frame, source in frames:
-            sample = input_sample((frame.shape[1], frame.shape[2]), tuple(inputs.shape[2:]))
+        samples = input_samples(inputs, [(f.shape[1], f.shape[2]) for f, _ in frames])
+        for sample, (_, source) in zip(samples, frames, strict=True):
             sample.gt_instances = source.gt_instances
-            samples.append(sample)
         return inputs, samples
 
     def _require_detector(self) -> None:
