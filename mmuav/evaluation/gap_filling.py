@@ -1,0 +1,64 @@
+"""MAT's trajectory filling (Han et al., 2020). It looks ahead, so it is not for live streams."""
+
+import numpy as np
+from mmdet.models.task_modules import KalmanFilter
+from mmdet.registry import TASK_UTILS
+
+from mmuav.errors import InputError
+from mmuav.io.mot_files import MotTable
+from mmuav.models.trackers.fairmot import to_box, to_measurement
+
+_RUN_UP = 10  # boxes on each side of a gap from which the filter learns the motion
+
+
+@TASK_UTILS.register_module()
+class TrajectoryFilling:
+    """Adds the boxes that a track lacks between two sightings.
+
+    A straight line across the gap is observed by a Kalman filter that comes from before it, and
+    that filter's path by one that comes backwards from after it. The fill therefore bends with the
+    motion at the ends. A new box gets the lower score of the two ends.
+
+    Args:
+        max_gap: Gaps of more frames than this stay open.
+    """
+
+    def __init__(self, max_gap: int = 30) -> None:
+        if max_gap < 1:
+            raise InputError(f"the longest gap to fill must be 1 frame or more, not {max_gap}")
+        self.max_gap = max_gap
+        self.filter = KalmanFilter()
+
+    def __call__(self, result: MotTable) -> MotTable:
+        """One sequence's result with its gaps filled. Its own rows are not changed."""
+        rows = result[np.lexsort((result.frames, result.ids))]
+        missing = np.diff(rows.frames) - 1
+        same_track = np.diff(rows.ids) == 0
+        # Runs of consecutive frames of one track lie between neighbouring edges.
+        edges = [0, *np.flatnonzero(~same_track | (missing > 0)) + 1, len(rows)]
+        parts = [vars(result).values()]
+        for start, cut, stop in zip(edges, edges[1:], edges[2:], strict=False):
+            if same_track[cut - 1] and missing[cut - 1] <= self.max_gap:
+                before, after = rows[start:cut][-_RUN_UP:], rows[cut:stop][:_RUN_UP]
+                parts.append(vars(self._fill(before, after)).values())
+        filled = MotTable(*map(np.concatenate, zip(*parts, strict=True)))
+        return filled[np.lexsort((filled.ids, filled.frames))]
+
+    def _fill(self, before: MotTable, after: MotTable) -> MotTable:
+        frames = np.arange(before.frames[-1] + 1, after.frames[0])
+        line = np.linspace(before.boxes[-1], after.boxes[0], len(frames) + 2)[1:-1]
+        forward = self._follow(before.boxes, line)
+        boxes = self._follow(after.boxes[::-1], forward[::-1])[::-1]
+        ends = (after.ids[0], min(before.scores[-1], after.scores[0]), after.classes[0])
+        ids, scores, classes = (np.full(len(frames), value) for value in ends)
+        return MotTable(frames, ids, boxes, scores, classes)
+
+    def _follow(self, seen: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        """Filter the seen boxes and then the guessed ones; give the estimates for the guessed."""
+        first, *measurements = to_measurement(np.concatenate([seen, guessed]))
+        mean, covariance = self.filter.initiate(first)
+        means = []
+        for measured in measurements:
+            mean, covariance = self.filter.update(*self.filter.predict(mean, covariance), measured)
+            means.append(mean)
+        return to_box(np.array(means[-len(guessed) :]))

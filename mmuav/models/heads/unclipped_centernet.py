@@ -1,0 +1,76 @@
+"""RelationTrack's detection branch (Eq. 11-14)."""
+
+from collections.abc import Sequence
+
+import torch
+from mmdet.models.dense_heads import CenterNetHead
+from mmdet.models.utils import gaussian_radius, gen_gaussian_target, get_local_maximum
+from mmdet.registry import MODELS
+from torch import Tensor
+
+from mmuav.structures.detections import Detections
+
+_MIN_OVERLAP = 0.3  # sets the Gaussian's radius, as in mmdet's head
+
+
+@MODELS.register_module()
+class UnclippedCenterNetHead(CenterNetHead):
+    """mmdet's CenterNet head for one class of boxes that may reach past the border.
+
+    A centre outside the image peaks at the nearest cell inside, and its offset points out to it.
+    mmdet's head would wrap such a centre round to the far side, or fail.
+    """
+
+    def get_targets(
+        self,
+        gt_bboxes: list[Tensor],
+        gt_labels: list[Tensor],
+        feat_shape: Sequence[int],
+        img_shape: Sequence[int],
+    ) -> tuple[dict[str, Tensor], int]:
+        """The true heat map (Eq. 11), sizes and offsets in cells, and the number of targets."""
+        batch, _, height, width = feat_shape
+        boxes = torch.cat(gt_bboxes) * (width / img_shape[1])
+        images = [image for image, own in enumerate(gt_bboxes) for _ in range(len(own))]
+        centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+        cells = centres.floor().clamp(min=0).minimum(boxes.new_tensor([width - 1, height - 1]))
+
+        heat = boxes.new_zeros(batch, 1, height, width)
+        for image, cell, size in zip(images, cells.long().tolist(), sizes.tolist(), strict=True):
+            gen_gaussian_target(heat[image, 0], cell, int(gaussian_radius(size, _MIN_OVERLAP)))
+
+        regression = boxes.new_zeros(batch, 6, height, width)
+        xs, ys = cells.long().T
+        regression[images, :, ys, xs] = torch.cat(
+            [sizes, centres - cells, torch.ones_like(sizes)], dim=1
+        )
+        size, offset, weight = regression.chunk(3, dim=1)
+        targets = dict(
+            center_heatmap_target=heat,
+            wh_target=size,
+            offset_target=offset,
+            wh_offset_target_weight=weight,
+        )
+        return targets, max(1, len(boxes))
+
+    def detect(self, maps: Tensor, stride: float, shape: tuple[int, int]) -> list[Detections]:
+        """Boxes at the heat map's peaks: the best `test_cfg.topk` above `test_cfg.score_thr`.
+
+        Args:
+            maps: (B, C, H, W).
+            stride: Input pixels a cell.
+            shape: Height and width of the input without its padding, in which peaks are ignored.
+        """
+        rows, columns = (int(-(-side // stride)) for side in shape)
+        heat, sizes, offsets = (out[..., :rows, :columns] for out in self.forward_single(maps))
+        peaks = get_local_maximum(heat).flatten(1)
+        scores, cells = peaks.topk(min(self.test_cfg["topk"], peaks.shape[1]))
+        found = []
+        for image in range(len(maps)):
+            kept = scores[image] > self.test_cfg["score_thr"]
+            ys, xs = cells[image, kept] // columns, cells[image, kept] % columns
+            centres = torch.stack([xs, ys], dim=1) + offsets[image, :, ys, xs].T.float()
+            halves = sizes[image, :, ys, xs].T / 2
+            boxes = torch.cat([centres - halves, centres + halves], dim=1) * stride
+            found.append(Detections(boxes, scores[image, kept].float())[(halves > 0).all(1)])
+        return found

@@ -1,0 +1,77 @@
+"""GCD and GTE as a neck for any detector."""
+
+from collections.abc import Sequence
+
+import torch
+from mmdet.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from mmuav.models.necks.guided_encoder import sample_at
+
+Levels = tuple[Tensor, ...]
+
+
+@MODELS.register_module()
+class RelationNeck(BaseModule):
+    """Gives a detector's head the detection features, and a tracker the identity features.
+
+    All feature levels share one GCD and one GTE.
+
+    Args:
+        channels: Width of every level that `neck` gives.
+        neck: The detector's own neck, or a list of them; it runs first.
+        gcd: A `GlobalContextDisentangling`. With None both tasks get the same maps.
+        gte: A `GuidedTransformerEncoder`. With None identity is read straight from its maps.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        neck: dict | list[dict] | None = None,
+        gcd: dict | None = None,
+        gte: dict | None = None,
+    ) -> None:
+        super().__init__()
+        self.channels = channels
+        self.neck = MODELS.build(neck) if neck else nn.Identity()
+        self.gcd = MODELS.build(dict(gcd, channels=channels)) if gcd else None
+        self.gte = MODELS.build(dict(gte, channels=channels)) if gte else None
+
+    def split(self, inputs: Sequence[Tensor]) -> tuple[Levels, Levels]:
+        """The detection levels and the identity levels for a backbone's outputs."""
+        shared = tuple(self.neck(inputs))
+        if self.gcd is None:
+            return shared, shared
+        detection, identity = zip(*map(self.gcd, shared), strict=True)
+        return detection, identity
+
+    def forward(self, inputs: Sequence[Tensor]) -> Levels:
+        """The detection levels alone, as mmdet's detectors expect of a neck."""
+        return self.split(inputs)[0]
+
+    def embed(self, identity: Levels, positions: Tensor) -> Tensor:
+        """Identity features at (B, P, 2) positions from 0 to 1, averaged over levels, (B, P, C)."""
+        read = sample_at if self.gte is None else self.gte.at
+        return torch.stack([read(maps, positions) for maps in identity]).mean(0)
+
+    def embed_boxes(
+        self, identity: Levels, boxes: Sequence[Tensor], input_shape: Sequence[int]
+    ) -> list[Tensor]:
+        """Identity features at the centres of each image's (N, 4) boxes, (N, C) an image.
+
+        Args:
+            identity: The identity levels of `split`.
+            boxes: In the input's pixels.
+            input_shape: Height and width of the padded input.
+        """
+        padded = nn.utils.rnn.pad_sequence(list(boxes), batch_first=True)
+        features = self.embed(identity, centre_positions(padded, input_shape))
+        return [rows[: len(own)] for rows, own in zip(features, boxes, strict=True)]
+
+
+def centre_positions(boxes: Tensor, input_shape: Sequence[int]) -> Tensor:
+    """The centres of (..., 4) boxes, moved into the image, as positions from 0 to 1."""
+    height, width = input_shape
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2
+    return (centres / boxes.new_tensor([width, height])).clamp(0, 1)
