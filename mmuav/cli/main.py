@@ -1,15 +1,15 @@
 """The entry point."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from mmuav.cli.messages import own_warnings_only, say, say_error
 from mmuav.errors import InputError
 from mmuav.version import __version__
 
 # Each module has `add_parser(subparsers)`, which sets `run` on the parsed arguments.
-COMMAND_MODULES: tuple[str, ...] = ()
+COMMAND_MODULES: tuple[str, ...] = ("track",)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,8 +20,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         import_module(f"mmuav.cli.{name}").add_parser(subparsers)
     args = parser.parse_args(argv)
     try:
-        args.run(args)
+        with own_warnings_only():
+            args.run(args)
     except (InputError, OSError) as error:
-        print(f"mmuav: {error}", file=sys.stderr)
+        say_error(error)
         return 1
+    except KeyboardInterrupt:
+        say("mmuav: interrupted")
+        return 130
     return 0

@@ -38,15 +38,30 @@ class FrameSource(Protocol):
     Attributes:
         frame_rate: Frames a second.
         length: How many frames to expect, where known.
-        size: Width and height in pixels.
+        size: Width and height in pixels, where known.
     """
 
     frame_rate: float
     length: int | None
-    size: tuple[int, int]
+
+    @property
+    def size(self) -> tuple[int, int] | None: ...
 
     def frames(self) -> Generator[Frame, None, None]:
         """The frames in order. Damage raises `InputError` after the frames that precede it."""
+
+
+@dataclass
+class BlankFrames:
+    """A `FrameSource` without pixels, for tracking boxes from a file."""
+
+    frame_rate: float
+    length: int | None
+    size: tuple[int, int] | None
+
+    def frames(self) -> Generator[Frame, None, None]:
+        for number in range(1, (self.length or 0) + 1):
+            yield Frame.at_rate(number, self.frame_rate)
 
 
 def check_frame_size(width: int, height: int, where: object) -> None:

@@ -1,0 +1,70 @@
+"""From a config and a checkpoint to a model that is ready to track."""
+
+from pathlib import Path
+
+import torch
+from mmdet.registry import MODELS
+from mmengine.config import Config
+from mmengine.registry import init_default_scope
+
+import mmuav.plugin  # noqa: F401
+from mmuav.engine.checkpoints import load_weights
+from mmuav.errors import InputError
+from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, weights_path
+
+
+def load_model(
+    config: str | Path = DEFAULT_MODEL,
+    checkpoint: str | Path | None = None,
+    *,
+    device: str = "cpu",
+    backend: str = "torch",
+) -> StreamingMOTModel:
+    """Load a model, which any number of `Tracker`s can share.
+
+    Args:
+        config: A shipped model's name, or a config file. A config is Python, and is run.
+        checkpoint: A file of weights, or a shipped model's name. A shipped model has its own.
+        device: Such as "cpu" or "cuda:0".
+        backend: What runs the detector: "torch", "onnxruntime" or "openvino".
+
+    Raises:
+        InputError: A file cannot be used, or the checkpoint does not fit the config.
+    """
+    _check_device(device)
+    model = _build(config_path(config))
+    if checkpoint is None and config in SHIPPED_MODELS:
+        checkpoint = config
+    if checkpoint is not None:
+        load_weights(model, weights_path(checkpoint))
+    elif any(True for _ in model.parameters()):
+        shipped = " or ".join(SHIPPED_MODELS)
+        raise InputError(f"{config}: needs a checkpoint: a file, or the shipped {shipped}")
+    return model.to(device).eval()
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"device {device}: {_first_line(error)}") from error
+
+
+def _build(path: Path) -> StreamingMOTModel:
+    if not path.is_file():
+        raise InputError(f"{path}: neither a config file nor one of {', '.join(SHIPPED_MODELS)}")
+    init_default_scope("mmdet")
+    try:
+        model = MODELS.build(Config.fromfile(path).model)
+    except InputError:
+        raise
+    except Exception as error:  # a config is a program, and can fail in any way
+        raise InputError(f"{path}: {type(error).__name__}: {_first_line(error)}") from error
+    if not isinstance(model, StreamingMOTModel):
+        raise InputError(f"{path}: {type(model).__name__} is not one of mmuav's tracking models")
+    return model
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

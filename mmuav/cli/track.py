@@ -1,0 +1,91 @@
+"""`mmuav track`."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from mmuav.limits import MAX_FRAME_NUMBER, MAX_FRAME_RATE
+from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser(
+        "track",
+        help="track drones in a video, a folder or a live stream",
+        description="Track drones. If SOURCE is a folder of videos or sequences, every FILE is a "
+        "folder too, with a file named after each.",
+    )
+    parser.add_argument(
+        "source",
+        nargs="?",
+        metavar="SOURCE",
+        help="a video, a folder of frames, a MOTChallenge sequence, a folder of any of these, "
+        "a camera's index, or an rtsp:// or http:// URL",
+    )
+
+    def add_file(group: argparse._ArgumentGroup, flag: str, text: str) -> None:
+        group.add_argument(flag, type=Path, metavar="FILE", help=text)
+
+    outputs = parser.add_argument_group("outputs")
+    add_file(outputs, "--out", "MOTChallenge text")
+    add_file(outputs, "--jsonl", "JSON Lines, with time, velocity and state")
+    add_file(outputs, "--video", "an annotated MP4")
+    outputs.add_argument("--show", action="store_true", help="show a window; q stops")
+    outputs.add_argument(
+        "--fill-gaps",
+        type=_number(int, 1, MAX_FRAME_NUMBER),
+        metavar="FRAMES",
+        help="when a recording ends, interpolate gaps up to this long in --out",
+    )
+
+    inputs = parser.add_argument_group("inputs")
+    add_file(inputs, "--detections", "track these MOTChallenge boxes; SOURCE is then optional")
+    add_file(inputs, "--first-frame", "start from these true boxes, keeping their ids")
+    inputs.add_argument(
+        "--frame-rate",
+        type=_number(float, 0.01, MAX_FRAME_RATE),
+        metavar="FPS",
+        help="a recording's frames a second (default: its own, or 25)",
+    )
+    inputs.add_argument(
+        "--reconnect",
+        type=_number(float, 0, math.inf),
+        default=30,
+        metavar="SECONDS",
+        help="how long to wait for a broken live source (default: %(default)s)",
+    )
+
+    model = parser.add_argument_group("model")
+    choice = model.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--model",
+        dest="config",
+        choices=SHIPPED_MODELS,
+        help=f"a shipped model (default: {DEFAULT_MODEL})",
+    )
+    choice.add_argument("--config", help="another model's config, which is run as Python")
+    model.add_argument("--checkpoint", help="a file of weights, or a shipped model's name")
+    model.add_argument("--device", default="cpu", help="such as cuda:0 (default: %(default)s)")
+    model.add_argument(
+        "--backend",
+        choices=("torch", "onnxruntime", "openvino"),
+        default="torch",
+        help="what runs the detector (default: %(default)s)",
+    )
+    parser.set_defaults(run=run, config=DEFAULT_MODEL)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmuav.cli.track_jobs import track
+
+    track(args)
+
+
+def _number(kind: type, low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not from {low} to {high}")
+        return value
+
+    return number

@@ -1,0 +1,20 @@
+"""The models that come with the package."""
+
+from pathlib import Path
+
+SHIPPED_MODELS = ("compact", "nano")
+DEFAULT_MODEL = "compact"
+
+_PACKAGE = Path(__file__).parent
+
+
+def config_path(name: str | Path) -> Path:
+    """A shipped model's config. Any other name is taken as a path."""
+    if name in SHIPPED_MODELS:
+        return _PACKAGE / ".mim" / "configs" / "context_aware" / f"context-aware_{name}_swarm.py"
+    return Path(name)
+
+
+def weights_path(name: str | Path) -> Path:
+    """A shipped model's weights. Any other name is taken as a path."""
+    return _PACKAGE / "weights" / f"{name}.pth" if name in SHIPPED_MODELS else Path(name)
