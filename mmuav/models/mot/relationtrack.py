@@ -10,7 +10,7 @@ from mmdet.structures import TrackSampleList
 from torch import Tensor, nn
 
 from mmuav.models.mot.base import StreamingMOTModel
-from mmuav.models.necks.relation import Levels
+from mmuav.models.necks.relation import DisentangledLevels
 from mmuav.structures.detections import Detections
 
 _INITIAL_TASK_WEIGHTS = (-1.85, -1.05)  # FairMOT's
@@ -38,21 +38,17 @@ class RelationTrack(StreamingMOTModel):
         self.reid_head = MODELS.build(reid_head)
         self.task_weights = nn.Parameter(torch.tensor(_INITIAL_TASK_WEIGHTS))
 
-    def extract(self, inputs: Tensor) -> tuple[Levels, Levels]:
+    def extract_feat(self, inputs: Tensor) -> DisentangledLevels:
         """Detection and identity features of normalised (B, C, H, W) inputs."""
-        return self.neck.split(self.backbone(inputs))
-
-    def embed(self, identity: Levels, boxes: Sequence[Tensor], inputs: Tensor) -> list[Tensor]:
-        """Unit embeddings of each image's boxes. GTE runs at their centres and nowhere else."""
-        features = self.neck.embed_boxes(identity, boxes, inputs.shape[2:])
-        return [self.reid_head(rows) for rows in features]
+        return self.neck(self.backbone(inputs))
 
     def find_targets(self, inputs: Tensor, shape: tuple[int, int]) -> list[Detections]:
-        (detection,), identity = self.extract(inputs)
-        found = self.bbox_head.detect(detection, inputs.shape[3] / detection.shape[3], shape)
-        embeddings = self.embed(identity, [targets.boxes for targets in found], inputs)
+        levels = self.extract_feat(inputs)
+        found = self.bbox_head.detect(levels[0], inputs.shape[3] / levels[0].shape[3], shape)
+        features = self.neck.embed_boxes(levels, [own.boxes for own in found], inputs.shape[2:])
         return [
-            replace(targets, features=rows) for targets, rows in zip(found, embeddings, strict=True)
+            replace(own, features=self.reid_head(rows))
+            for own, rows in zip(found, features, strict=True)
         ]
 
     def loss(
@@ -65,14 +61,14 @@ class RelationTrack(StreamingMOTModel):
         frames = torch.cat(list(inputs)).contiguous(memory_format=torch.channels_last)
         images = self.data_preprocessor.normalise(frames)
         truth = [frame.gt_instances for clip in data_samples for frame in clip.video_data_samples]
-        detection, identity = self.extract(images)
+        levels = self.extract_feat(images)
 
         parts = self.bbox_head.loss_by_feat(
-            *self.bbox_head(detection), truth, [dict(batch_input_shape=images.shape[2:])]
+            *self.bbox_head(levels), truth, [dict(batch_input_shape=images.shape[2:])]
         )
         identities = torch.cat([frame.instances_ids for frame in truth])
         boxes = [frame.bboxes for frame in truth]
-        features = torch.cat(self.neck.embed_boxes(identity, boxes, images.shape[2:]))
+        features = torch.cat(self.neck.embed_boxes(levels, boxes, images.shape[2:]))
         reid = self.reid_head.loss(features, identities)
 
         detection_weight, reid_weight = self.task_weights

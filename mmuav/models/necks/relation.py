@@ -9,7 +9,11 @@ from torch import Tensor, nn
 
 from mmuav.models.necks.guided_encoder import sample_at
 
-Levels = tuple[Tensor, ...]
+
+class DisentangledLevels(tuple[Tensor, ...]):
+    """The detection levels, as mmdet's heads expect of a neck, with the identity levels beside."""
+
+    identity: tuple[Tensor, ...]
 
 
 @MODELS.register_module()
@@ -33,40 +37,36 @@ class RelationNeck(BaseModule):
         gte: dict | None = None,
     ) -> None:
         super().__init__()
-        self.channels = channels
         self.neck = MODELS.build(neck) if neck else nn.Identity()
         self.gcd = MODELS.build(dict(gcd, channels=channels)) if gcd else None
         self.gte = MODELS.build(dict(gte, channels=channels)) if gte else None
 
-    def split(self, inputs: Sequence[Tensor]) -> tuple[Levels, Levels]:
-        """The detection levels and the identity levels for a backbone's outputs."""
+    def forward(self, inputs: Sequence[Tensor]) -> DisentangledLevels:
         shared = tuple(self.neck(inputs))
-        if self.gcd is None:
-            return shared, shared
-        detection, identity = zip(*map(self.gcd, shared), strict=True)
-        return detection, identity
+        detection = identity = shared
+        if self.gcd is not None:
+            detection, identity = zip(*map(self.gcd, shared), strict=True)
+        levels = DisentangledLevels(detection)
+        levels.identity = identity
+        return levels
 
-    def forward(self, inputs: Sequence[Tensor]) -> Levels:
-        """The detection levels alone, as mmdet's detectors expect of a neck."""
-        return self.split(inputs)[0]
-
-    def embed(self, identity: Levels, positions: Tensor) -> Tensor:
+    def embed(self, levels: DisentangledLevels, positions: Tensor) -> Tensor:
         """Identity features at (B, P, 2) positions from 0 to 1, averaged over levels, (B, P, C)."""
         read = sample_at if self.gte is None else self.gte.at
-        return torch.stack([read(maps, positions) for maps in identity]).mean(0)
+        return torch.stack([read(maps, positions) for maps in levels.identity]).mean(0)
 
     def embed_boxes(
-        self, identity: Levels, boxes: Sequence[Tensor], input_shape: Sequence[int]
+        self, levels: DisentangledLevels, boxes: Sequence[Tensor], input_shape: Sequence[int]
     ) -> list[Tensor]:
         """Identity features at the centres of each image's (N, 4) boxes, (N, C) an image.
 
         Args:
-            identity: The identity levels of `split`.
+            levels: This neck's output.
             boxes: In the input's pixels.
             input_shape: Height and width of the padded input.
         """
         padded = nn.utils.rnn.pad_sequence(list(boxes), batch_first=True)
-        features = self.embed(identity, centre_positions(padded, input_shape))
+        features = self.embed(levels, centre_positions(padded, input_shape))
         return [rows[: len(own)] for rows, own in zip(features, boxes, strict=True)]
 
 

@@ -15,7 +15,8 @@ def coordinates(stride):
 def test_identity_is_read_at_the_box_centre_on_every_level():
     levels = (coordinates(4), coordinates(8))
     boxes = [torch.zeros(0, 4), torch.tensor([[10.0, 4, 31, 17], [-30, 8, 10, 12]])]
-    nothing, found = RelationNeck(2).embed_boxes(levels, boxes, (32, 64))
+    neck = RelationNeck(2)
+    nothing, found = neck.embed_boxes(neck(levels), boxes, (32, 64))
     assert nothing.shape == (0, 2)
     # The second centre is outside, so it reads the first column: x = 2 and 4 on the two levels.
     torch.testing.assert_close(found, torch.tensor([[20.5, 10.5], [3, 10]]))
@@ -28,9 +29,10 @@ def test_either_half_can_be_left_out(gcd, gte):
     neck = RelationNeck(16, mapper, gcd, gte)
     for weight in neck.parameters():
         torch.nn.init.normal_(weight)
-    detection, identity = neck.split((coordinates(4), coordinates(8)))
-    assert [maps.shape for maps in detection] == [(2, 16, 8, 16), (2, 16, 4, 8)]
-    assert torch.equal(detection[0], identity[0]) == (gcd is None)
+    levels = neck((coordinates(4), coordinates(8)))
+    assert [maps.shape for maps in levels] == [(2, 16, 8, 16), (2, 16, 4, 8)]
+    assert torch.equal(levels[0], levels.identity[0]) == (gcd is None)
 
-    at_cell = neck.embed(identity[:1], torch.tensor([[[0.5 / 16, 0.5 / 8]]] * 2))[:, 0]
-    assert torch.allclose(at_cell, identity[0][:, :, 0, 0]) == (gte is None)
+    levels.identity = levels.identity[:1]
+    at_cell = neck.embed(levels, torch.tensor([[[0.5 / 16, 0.5 / 8]]] * 2))[:, 0]
+    assert torch.allclose(at_cell, levels.identity[0][:, :, 0, 0]) == (gte is None)
