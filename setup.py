@@ -2,8 +2,9 @@ from pathlib import Path
 from runpy import run_path
 
 from setuptools import find_packages, setup
+from setuptools.command.editable_wheel import editable_wheel
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).resolve().parent
 
 
 def link_mim_files() -> None:
@@ -11,8 +12,24 @@ def link_mim_files() -> None:
     folder = ROOT / "mmuav" / ".mim"
     folder.mkdir(exist_ok=True)
     for name in ("configs", "tools", "model-index.yml"):
-        if not (folder / name).is_symlink():
+        if not (folder / name).exists():
             (folder / name).symlink_to(Path("..", "..", name))
+
+
+class EditableForMim(editable_wheel):
+    """Lets mim find an editable install.
+
+    mim looks for a package at site-packages joined with the first line of its top_level.txt.
+    Nothing is there after `pip install -e`, so that line becomes the checkout's absolute path.
+    """
+
+    def _ensure_dist_info(self) -> None:
+        super()._ensure_dist_info()
+        Path(self.dist_info_dir, "top_level.txt").write_text(f"{ROOT / 'mmuav'}\nmmuav\n")
+
+
+def requirements(name: str) -> list[str]:
+    return (ROOT / "requirements" / f"{name}.txt").read_text().splitlines()
 
 
 link_mim_files()
@@ -23,6 +40,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["mmuav*"]),
-    package_data={"mmuav": ["py.typed", "weights/*.pth", ".mim/**/*"]},
+    package_data={"mmuav": ["py.typed", "weights/*.pth", "**/*.html", ".mim/**/*"]},
+    exclude_package_data={"mmuav": ["*.pyc"]},
+    install_requires=requirements("runtime"),
+    extras_require={name: requirements(name) for name in ("optional", "timm", "tests")},
     entry_points={"console_scripts": ["mmuav = mmuav.cli.main:main"]},
+    cmdclass={"editable_wheel": EditableForMim},
 )

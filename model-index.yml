@@ -1,0 +1,2 @@
+Import:
+  - configs/context_aware/metafile.yml
