@@ -1,0 +1,79 @@
+"""How far the background moves between two frames, read from the image."""
+
+import cv2
+import numpy as np
+
+MAX_POINTS = 40
+MIN_AGREEING_POINTS = 8
+MIN_GRADIENT = 0.12  # grey levels a pixel, along both axes
+MIN_EVENNESS = 0.4  # 1 for a ramp, 0.64 for noise, near 0 for a speck on clear sky
+_WORKING_WIDTH = 400
+
+
+class CameraMotion:
+    """Follows one video's background by sparse optical flow.
+
+    Points are taken only where texture fills their neighbourhood evenly. Drones and burnt-in
+    text are small and sharp, so they get none, however many there are and however they move.
+    """
+
+    def __init__(self) -> None:
+        self._previous: np.ndarray | None = None
+
+    def __call__(self, grey: np.ndarray) -> tuple[float, float] | None:
+        """The shift in pixels since the last (H, W) uint8 frame; None if the image cannot tell."""
+        current, reduction = _halve(grey), 2
+        while current.shape[1] > _WORKING_WIDTH:
+            current, reduction = _halve(current), reduction * 2
+        previous, self._previous = self._previous, current
+        if previous is None or min(current.shape) < 16:
+            return None
+        points = _textured_points(previous)
+        if len(points) < MIN_AGREEING_POINTS:
+            return None
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            previous,
+            current,
+            points,
+            None,
+            winSize=(16, 16),
+            maxLevel=2,
+            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02),
+            minEigThreshold=1e-5,
+        )
+        shift = _consensus((moved - points)[found[:, 0] == 1])
+        return None if shift is None else (float(shift[0]) * reduction, float(shift[1]) * reduction)
+
+
+def _halve(image: np.ndarray) -> np.ndarray:
+    height, width = (max(side // 2, 1) for side in image.shape)
+    return cv2.resize(
+        image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
+    )
+
+
+def _textured_points(image: np.ndarray) -> np.ndarray:
+    """Up to `MAX_POINTS` points spread over the textured parts, (N, 2) float32."""
+    coarse = _halve(image)
+    along_x = np.abs(cv2.Sobel(coarse, cv2.CV_32F, 1, 0, ksize=1, scale=1 / 8))
+    along_y = np.abs(cv2.Sobel(coarse, cv2.CV_32F, 0, 1, ksize=1, scale=1 / 8))
+    both = along_x + along_y
+    cells = (coarse.shape[1] // 4, coarse.shape[0] // 4)
+    mean_x, mean_y, mean_square = (
+        cv2.blur(cv2.resize(values, cells, interpolation=cv2.INTER_AREA), (3, 3))[1:-1, 1:-1]
+        for values in (along_x, along_y, both * both)
+    )
+    even = (mean_x + mean_y) ** 2 > MIN_EVENNESS * mean_square
+    rows, columns = np.nonzero(even & (np.minimum(mean_x, mean_y) > MIN_GRADIENT))
+    chosen = np.linspace(0, len(rows) - 1, min(len(rows), MAX_POINTS)).astype(int)
+    return (np.stack([columns[chosen], rows[chosen]], 1) * 8 + 12).astype(np.float32)
+
+
+def _consensus(flows: np.ndarray) -> np.ndarray | None:
+    """The mean of the largest group of (N, 2) flows that agree, if it is a majority."""
+    if len(flows) < MIN_AGREEING_POINTS:
+        return None
+    tolerance = 0.3 + 0.05 * np.abs(flows).sum(1)
+    agree = np.abs(flows[:, None] - flows).sum(2) < tolerance[:, None]
+    group = flows[agree[agree.sum(1).argmax()]]
+    return group.mean(0) if len(group) >= max(MIN_AGREEING_POINTS, len(flows) / 2) else None

@@ -1,0 +1,1 @@
+"""Swarms with exact labels, rendered or composited over real scenes."""

@@ -1,0 +1,132 @@
+"""Drones without a background: cut from real frames or drawn, then sized and pasted."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+TRACK3_MARGIN = np.array([1.15, 1.3])
+"""A Track 3 box's width and height over those of the drone's visible outline."""
+
+
+_OUTLINE_LEVEL = 0.25
+
+
+@dataclass(frozen=True)
+class Sprite:
+    """A drone centred in a small image.
+
+    Attributes:
+        strength: (h, w) float32; 1 at the drone's strongest, 0 for background, below 0 in the
+            dark rim that a camera's sharpening draws around it.
+        size: The width and height of its box in Track 3's convention, (2,).
+    """
+
+    strength: np.ndarray
+    size: np.ndarray
+
+
+def isolate(image: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Separate what is in a corner box from a plain background.
+
+    Returns:
+        Its strength within its outline, and the outline's corners in the image. None where the
+        background is too busy, or something else is near.
+    """
+    left, top = np.floor(box[:2]).astype(int) - 3
+    right, bottom = np.ceil(box[2:]).astype(int) + 3
+    if min(left, top) < 0 or right > image.shape[1] or bottom > image.shape[0]:
+        return None
+    patch = image[top:bottom, left:right].astype(np.float32)
+    rim = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
+    patch -= np.median(rim)
+    peak = patch.max()
+    if peak < 15 or rim.max() - np.median(rim) > 0.8 * _OUTLINE_LEVEL * peak:
+        return None
+    x, y, width, height = cv2.boundingRect((patch > _OUTLINE_LEVEL * peak).astype(np.uint8))
+    strength = np.clip(
+        patch[y - 1 : y + height + 1, x - 1 : x + width + 1] / peak * 1.1 - 0.1, 0, 1
+    )
+    return strength, np.array([x, y, x + width, y + height], float) + (left, top, left, top)
+
+
+def track3_box(outline: np.ndarray) -> np.ndarray:
+    """The corner box that Track 3 would draw around an outline's corners."""
+    centre = (outline[:2] + outline[2:]) / 2
+    half = np.hypot((outline[2:] - outline[:2]) * TRACK3_MARGIN, 3.5) / 2
+    return np.concatenate([centre - half, centre + half])
+
+
+def cut_sprite(image: np.ndarray, box: np.ndarray) -> Sprite | None:
+    """The drone in a corner box, however tightly that was drawn; None if it is unclear or tiny."""
+    isolated = isolate(image, box)
+    if isolated is None:
+        return None
+    strength, outline = isolated
+    size = outline[2:] - outline[:2]
+    return Sprite(strength, size * TRACK3_MARGIN) if size[0] >= 8 and size[1] >= 4 else None
+
+
+def draw_sprite(rng: np.random.Generator) -> Sprite:
+    """A multirotor from a random direction: a warm body, arms, motors and perhaps legs."""
+    canvas = np.zeros((64, 64), np.uint8)
+    rotors = rng.choice([4, 4, 4, 6])
+    angles = rng.uniform(0, 2 * np.pi) + np.arange(rotors) * 2 * np.pi / rotors
+    tilt, reach = rng.uniform(0.15, 0.9), rng.uniform(12, 22)
+    arm, motor, body = rng.uniform((70, 110, 170), (200, 255, 255))
+    for angle in angles:
+        tip = (round(32 + reach * np.cos(angle)), round(30 + reach * tilt * np.sin(angle)))
+        cv2.line(canvas, (32, 32), tip, arm, 3)
+        cv2.circle(canvas, tip, 3, motor, -1)
+    if rng.random() < 0.3:
+        for side in (-1, 1):
+            cv2.line(canvas, (32 + 4 * side, 32), (32 + 7 * side, 46), arm, 2)
+    cv2.ellipse(canvas, (32, 32), rng.integers((5, 4), (11, 9)).tolist(), 0, 0, 360, body, -1)
+    x, y, width, height = cv2.boundingRect(canvas)
+    strength = canvas[y : y + height, x : x + width] / np.float32(canvas.max())
+    return Sprite(strength, np.array([width, height]) * TRACK3_MARGIN)
+
+
+def through_camera(sprite: Sprite, width: float, blur: float, sharpening: float) -> Sprite:
+    """The sprite as a camera shows it.
+
+    Args:
+        sprite: The drone.
+        width: Its box's width in pixels before blurring.
+        blur: The optics' standard deviation in pixels.
+        sharpening: The strength of the camera's edge enhancement, from 0 to about 1.
+    """
+    old_shape = np.array(sprite.strength.shape[::-1])
+    shape = np.maximum(np.rint(old_shape * width / sprite.size[0]), 1).astype(int)
+    method = cv2.INTER_AREA if shape[0] < old_shape[0] else cv2.INTER_LINEAR
+    strength = cv2.resize(sprite.strength, shape.tolist(), interpolation=method)
+    strength = cv2.copyMakeBorder(strength, 5, 5, 5, 5, cv2.BORDER_CONSTANT)
+    strength = cv2.GaussianBlur(strength, (0, 0), blur)
+    strength -= sharpening * cv2.GaussianBlur(strength, (7, 7), 1.6)
+    # Even a point gets a box of a few pixels, and more when it is blurred.
+    size = np.hypot(sprite.size * shape / old_shape, 2 + 2.5 * blur)
+    return Sprite(strength / max(strength.max(), 1e-6), size)
+
+
+def paste(image: np.ndarray, sprite: Sprite, centre: np.ndarray, contrast: float) -> None:
+    """Draw into a float32 image at a sub-pixel centre, `contrast` grey levels above its scene."""
+    height, width = sprite.strength.shape
+    x, y = float(centre[0]) - width / 2, float(centre[1]) - height / 2
+    left, top = max(int(x), 0), max(int(y), 0)
+    region = image[top : max(int(y) + height + 1, 0), left : max(int(x) + width + 1, 0)]
+    if not region.size:
+        return
+    move = np.array([[1, 0, x - left], [0, 1, y - top]])
+    strength = cv2.warpAffine(sprite.strength, move, region.shape[::-1])
+    # A drone hides the texture behind it, besides adding its own heat.
+    region += np.maximum(strength, 0) * (cv2.mean(region)[0] - region) + contrast * strength
+
+
+def surroundings(image: np.ndarray, centre: np.ndarray) -> tuple[float, float]:
+    """The mean and the standard deviation of the 20 pixels' square around a point."""
+    x, y = (
+        int(min(max(at - 10, 0), side - 1))
+        for at, side in zip(centre, image.shape[::-1], strict=True)
+    )
+    level, clutter = cv2.meanStdDev(image[y : y + 20, x : x + 20])
+    return level.item(), clutter.item()

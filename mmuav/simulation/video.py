@@ -1,0 +1,83 @@
+"""A swarm flown over a still scene, frame by frame, with exact labels."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mmuav.io.frames import Frame
+from mmuav.io.mot_files import MotTable, format_labels
+from mmuav.simulation.sensor import digitise
+from mmuav.simulation.sprites import Sprite, paste, surroundings
+
+
+@dataclass
+class SwarmVideo:
+    """A `FrameSource` of grey frames, and their truth.
+
+    Attributes:
+        scene: (H, W) uint8, without drones. It is mirrored where the camera looks past it.
+        sprites: Each drone, at its size in the video.
+        prominence: Each drone's contrast over the least that can be seen where it is, (N,).
+        paths: Their centres in the scene, (T, N, 2); NaN where one is hidden.
+        camera: How far the scene has moved in the image, (T, 2).
+        frame_rate: Frames a second.
+        noise: The sensor's, in grey levels.
+        seed: Selects the noise.
+    """
+
+    scene: np.ndarray
+    sprites: Sequence[Sprite]
+    prominence: np.ndarray
+    paths: np.ndarray
+    camera: np.ndarray
+    frame_rate: float
+    noise: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.size = (self.scene.shape[1], self.scene.shape[0])
+        self.length: int | None = len(self.paths)
+
+    @property
+    def truth(self) -> MotTable:
+        """A box for each drone whose centre is in view. Ids count from 1."""
+        halves = np.array([sprite.size for sprite in self.sprites]).reshape(-1, 2) / 2
+        frames = []
+        for number, centres in enumerate(self.paths + self.camera[:, None], 1):
+            seen = np.flatnonzero(((centres >= 0) & (centres < self.size)).all(1))
+            boxes = np.hstack([centres - halves, centres + halves])[seen].clip(0, self.size * 2)
+            frames.append((number, seen + 1, boxes, np.ones(len(seen))))
+        return MotTable.from_frames(frames)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        rng = np.random.default_rng(self.seed)
+        width, height = self.size
+        grain = self.noise * rng.standard_normal((2 * height, 2 * width), np.float32)
+        for number, (centres, shift) in enumerate(zip(self.paths, self.camera, strict=True), 1):
+            move = np.hstack([np.eye(2), shift[:, None]])
+            scene = cv2.warpAffine(self.scene, move, self.size, borderMode=cv2.BORDER_REFLECT)
+            image = scene.astype(np.float32)
+            for drone in np.flatnonzero(np.isfinite(centres[:, 0])):
+                centre = centres[drone] + shift
+                level, clutter = surroundings(scene, centre)
+                contrast = min(self.prominence[drone] * (10 + clutter), 1.3 * (255 - level))
+                paste(image, self.sprites[drone], centre, contrast)
+            x, y = rng.integers(self.size)
+            image += grain[y : y + height, x : x + width]
+            yield Frame.at_rate(number, self.frame_rate, digitise(image))
+
+    def write(self, folder: Path) -> None:
+        """Save as a MOTChallenge sequence, with JPEG frames."""
+        (folder / "img1").mkdir(parents=True)
+        (folder / "gt").mkdir()
+        for frame in self.frames():
+            jpeg = cv2.imencode(".jpg", frame.image, (cv2.IMWRITE_JPEG_QUALITY, 85))[1]
+            (folder / "img1" / f"{frame.number:06}.jpg").write_bytes(jpeg.tobytes())
+        (folder / "gt" / "gt.txt").write_text(format_labels(self.truth))
+        (folder / "seqinfo.ini").write_text(
+            f"[Sequence]\nname={folder.name}\nimDir=img1\nframeRate={self.frame_rate:g}\n"
+            f"seqLength={self.length}\nimWidth={self.size[0]}\nimHeight={self.size[1]}\nimExt=.jpg\n"
+        )
