@@ -1,0 +1,31 @@
+"""The same components with the departures that docs/method.md lists. Times are in seconds."""
+
+tracker = dict(
+    type="ContextAwareTracker",
+    channels=16,
+    embedding=dict(type="DetectionEmbedding", feature_channels=0),
+    encoder=dict(type="ContextAwareIdentityEncoder", num_tokens=60),
+    motion=dict(type="LearnedFilter", channels=32, neighbours=True),
+    aid=dict(
+        type="AdaptiveIdentityDisambiguation", window=6, reliability=dict(type="PairReliability")
+    ),
+    metm=dict(
+        type="MotionEvolutionMemory",
+        decay=dict(type="ExponentialDecay", rate=0.5, learned=True),
+        search_range=dict(type="LearnedRadius", min_gamma=0.1, temperature=10),
+        gate=dict(type="AnomalyGate", threshold=None),
+        max_dormancy=4.8,
+    ),
+    idl=dict(
+        type="IdentityDecisionLayer",
+        newborn_column=True,
+        match_threshold=0.0,
+        wake_threshold=0.0,
+        init_threshold=0.15,
+        priority=0.0,
+    ),
+    camera=dict(type="CommonShift"),
+    min_score=0.1,
+    report=dict(min_presence=0.5, max_coast=0.4, filtered_boxes=True),
+    train_cfg=dict(aid_weight=1.0, metm_weight=1.0, hide_share=0.1),
+)

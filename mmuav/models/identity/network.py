@@ -1,0 +1,134 @@
+"""All the learned arithmetic of a frame, as three functions of tensors alone."""
+
+from typing import Protocol
+
+import torch
+import torch.nn.functional as F
+from mmdet.registry import MODELS
+from torch import Tensor, nn
+
+from mmuav.models.identity.aid import OverlapAffinity
+from mmuav.models.identity.pairs import IMPOSSIBLE, Pairs, Scene
+from mmuav.models.motion.base import SIZE, FrameFacts, MotionModel, Observation
+
+STAGES = ("predict", "score", "update")
+
+
+class Stages(Protocol):
+    """An `AssociationNetwork`, or an exported one under another runtime."""
+
+    def predict(self, *inputs: Tensor) -> Tensor: ...
+
+    def score(self, *inputs: Tensor) -> Tensor: ...
+
+    def update(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]: ...
+
+
+class AssociationNetwork(nn.Module):
+    """Composes the components. Training, tracking and export all call these same stages."""
+
+    def __init__(
+        self,
+        channels: int,
+        embedding: dict,
+        encoder: dict,
+        motion: dict,
+        aid: dict | None,
+        metm: dict | None,
+        idl: dict,
+    ) -> None:
+        super().__init__()
+        self.channels = channels
+        self.embedding = MODELS.build(dict(embedding, channels=channels))
+        self.encoder = MODELS.build(dict(encoder, channels=channels))
+        self.motion: MotionModel = MODELS.build(motion)
+        self.idl = MODELS.build(idl)
+        log_odds = self.idl.newborn_column
+        self.aid = (
+            MODELS.build(dict(aid, channels=channels, log_odds=log_odds))
+            if aid
+            else OverlapAffinity(log_odds)
+        )
+        self.metm = MODELS.build(metm) if metm else None
+
+    def predict(self, motion: Tensor, hidden_for: Tensor, elapsed: Tensor) -> Tensor:
+        """See `MotionModel.predict`."""
+        return self.motion.predict(motion, hidden_for, elapsed)
+
+    def score(
+        self,
+        predicted: Tensor,
+        summary: Tensor,
+        track_facts: Tensor,
+        detections: Tensor,
+        features: Tensor,
+        frame: Tensor,
+        detection_index: Tensor,
+        track_index: Tensor,
+    ) -> Tensor:
+        """The logarithm of Eq. 29 for the indexed pairs.
+
+        Args:
+            predicted: Motion states, (M, D).
+            summary: h-bar of Eq. 8, (M, C).
+            track_facts: Active (0 or 1), gap in seconds and crowding, (M, 3).
+            detections: Centre, size and score, (N, 5).
+            features: The detector's, (N, F).
+            frame: `FrameFacts`, (4,).
+            detection_index: (P,), or (N, 1) for all pairs.
+            track_index: (P,), or (1, M) for all pairs.
+        """
+        boxes, scores = detections.split([4, 1], 1)
+        encoded = self.encoder.encode_detections(self.embedding(boxes[:, SIZE], scores, features))
+        scene = Scene(boxes, scores[:, 0], encoded, predicted, track_facts[:, 0])
+
+        pair_boxes, pair_scores = F.embedding(detection_index, detections).split([4, 1], -1)
+        pair_predicted = F.embedding(track_index, predicted)
+        active, gap, crowding = F.embedding(track_index, track_facts).unbind(-1)
+        log_fit = self.motion.log_fit(pair_predicted, pair_boxes)
+        if self.idl.newborn_column:
+            level = self.idl.newborn_level(boxes, scores, FrameFacts.from_vector(frame))
+            log_fit = log_fit - F.embedding(detection_index, level)[..., 0]
+        pairs = Pairs(
+            boxes=pair_boxes,
+            scores=pair_scores[..., 0],
+            encoded=F.embedding(detection_index, encoded),
+            predicted=pair_predicted,
+            summary=F.embedding(track_index, summary),
+            active=active > 0,
+            gap=gap,
+            crowding=crowding,
+            log_fit=log_fit,
+        )
+        recovery = self.metm(pairs) if self.metm else torch.full_like(log_fit, IMPOSSIBLE)
+        return torch.where(pairs.active, self.aid(scene, pairs), recovery)
+
+    def update(
+        self,
+        predicted: Tensor,
+        history: Tensor,
+        summary: Tensor,
+        tokens: Tensor,
+        observations: Tensor,
+        features: Tensor,
+        frame: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The store's `motion`, `history` and `summary` after a frame.
+
+        Args:
+            predicted: Motion states, (M, D).
+            history: (M, T, 2C + 1).
+            summary: (M, C).
+            tokens: (M,).
+            observations: The columns of `Observation`, (M, 9).
+            features: The matched detections', (M, F).
+            frame: `FrameFacts`, (4,).
+        """
+        observed = Observation.from_columns(observations)
+        motion = self.motion.correct(predicted, observed, FrameFacts.from_vector(frame))
+        embeddings = self.embedding(observed.boxes[:, SIZE], observed.scores, features)
+        encoded = self.encoder.encode_tracks(embeddings, tokens)
+        new_history, new_summary = self.aid.remember(history, encoded)
+        seen = observed.seen > 0
+        history = torch.where(seen[..., None], new_history, history)
+        return motion, history, torch.where(seen, new_summary, summary)

@@ -1,0 +1,130 @@
+"""Camera motion, read from the targets: clear sky has no texture, but a swarm shifts as one."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from mmdet.registry import TASK_UTILS
+
+MAX_ANCHORS = 32  # more tracks would cost time and add little precision
+PROPOSERS = 6  # tracks whose offsets to detections are tried as the shift
+NEAREST = 24  # detections that each of them tries
+CLEAR_MAJORITY = 0.6
+
+
+@dataclass
+class CameraState:
+    """What one stream has learnt of its camera.
+
+    Attributes:
+        jitter: The running variance of small shifts, in square pixels.
+        velocity: The running mean of the shift in pixels a second, (2,).
+    """
+
+    jitter: float = 0.0
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+
+
+@TASK_UTILS.register_module()
+class CommonShift:
+    """Finds the shift that brings most predictions onto detections.
+
+    The image's own estimate stands unless the targets outvote it.
+
+    Args:
+        quorum: How many more targets than before a shift must explain. Above 1, a lone drone's
+            manoeuvre is never taken for the camera's.
+        use_image: Start from the front end's estimate, where it has one.
+    """
+
+    def __init__(self, quorum: float = 2.5, use_image: bool = True) -> None:
+        self.quorum = quorum
+        self.use_image = use_image
+
+    def __call__(
+        self,
+        camera: CameraState,
+        predicted: np.ndarray,
+        spreads: np.ndarray,
+        detected: np.ndarray,
+        image_shift: tuple[float, float] | None,
+        elapsed: float,
+    ) -> np.ndarray:
+        """The shift since the last frame in pixels, (2,).
+
+        Args:
+            camera: Updated in place.
+            predicted: Centres of the tracks that were in view, as if the camera stood, (M, 2).
+            spreads: Their expected errors in pixels, (M,).
+            detected: Detection centres, (N, 2).
+            image_shift: The background's shift, if known.
+            elapsed: Seconds since the last frame.
+        """
+        # Points are complex numbers here, which halves the array operations.
+        shift = complex(*image_shift) if image_shift is not None and self.use_image else 0j
+        if len(predicted) and len(detected):
+            anchors = np.argsort(spreads, kind="stable")[:MAX_ANCHORS]
+            offsets = _as_complex(detected) - _as_complex(predicted[anchors])[:, None]
+            shift = self._estimate(camera, offsets, spreads[anchors], shift)
+        result = np.array([shift.real, shift.imag])
+        camera.velocity += (result - camera.velocity * elapsed) / max(elapsed, 0.2)
+        return result
+
+    def _estimate(
+        self, camera: CameraState, offsets: np.ndarray, spreads: np.ndarray, shift: complex
+    ) -> complex:
+        """Correct `shift`, given (A, N) offsets from anchors to detections."""
+        residuals, votes = _votes(offsets, spreads, shift)
+        jerked = False
+        if votes.sum() < CLEAR_MAJORITY * len(votes):
+            rival, support = _best_rival(offsets, spreads, shift)
+            # A drawn vote goes to the image, and lattice formations give distant echoes.
+            needed = votes.sum() * 1.25 + (self.quorum if rival else 1) - 0.5
+            if support >= needed:
+                shift, jerked = rival, True
+                residuals, votes = _votes(offsets, spreads, shift)
+        if votes.sum() < self.quorum - 0.5:
+            return shift
+
+        for _ in range(2):
+            weights = votes / spreads**2
+            mean = (weights * residuals).sum() / weights.sum()
+            votes = _agreement(np.abs(residuals - mean), spreads, shift) + 1e-9
+        if jerked:
+            return shift + mean
+        # Shrink towards 0 what the detector's noise alone could explain.
+        noise = 1 / weights.sum()
+        excess = abs(mean) ** 2 / 2 - noise
+        camera.jitter += 0.1 * (min(excess, 1.0) - camera.jitter)
+        jitter = max(camera.jitter, excess - 3 * noise, 0.0)
+        return shift + mean * jitter / (jitter + noise)
+
+
+def _as_complex(points: np.ndarray) -> np.ndarray:
+    return points[:, 0] + 1j * points[:, 1]
+
+
+def _agreement(misses: np.ndarray, spreads: np.ndarray, shift: np.ndarray | complex) -> np.ndarray:
+    """From 1 for a hit to 0. A fast pan blurs and turns the image, so it is allowed more."""
+    tolerance = 2.5 * spreads + 0.08 * np.minimum(np.abs(shift), 30)
+    return np.exp(-0.5 * np.minimum(misses / tolerance, 8) ** 2)
+
+
+def _votes(
+    offsets: np.ndarray, spreads: np.ndarray, shift: complex
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each anchor's offset to its nearest detection after `shift`, and its agreement, both (A,)."""
+    residuals = offsets - shift
+    nearest = residuals[np.arange(len(offsets)), np.abs(residuals).argmin(1)]
+    return nearest, _agreement(np.abs(nearest), spreads, shift)
+
+
+def _best_rival(offsets: np.ndarray, spreads: np.ndarray, shift: complex) -> tuple[complex, float]:
+    """The shift that most anchors agree with, and how many do."""
+    order = np.argsort(np.abs(offsets - shift), axis=1)[:, :NEAREST]
+    offsets = np.take_along_axis(offsets, order, axis=1)
+    proposals = offsets[:: max(len(offsets) // PROPOSERS, 1), : NEAREST // 2]
+    rivals = np.concatenate([[0j], proposals.ravel()]).astype(offsets.dtype)[:, None]
+    misses = np.abs(offsets - rivals[..., None]).min(2)
+    support = _agreement(misses, spreads, rivals).sum(1)
+    best = (support * (1 - np.abs(rivals[:, 0] - shift) / 400)).argmax()
+    return complex(rivals[best, 0]), float(support[best])
