@@ -9,3 +9,4 @@ dependencies:
   - numpy=2.4.6
   - setuptools=79.0.1
   - pip
+  - mediamtx=1.17.1  # the stream server that the tests start

@@ -11,3 +11,4 @@ dependencies:
   - scipy=1.15.2
   - setuptools=79.0.1
   - pip
+  - mediamtx=1.17.1  # the stream server that the tests start
