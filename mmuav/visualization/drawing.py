@@ -16,7 +16,7 @@ _GOLDEN_RATIO = 0.618033988749895  # steps of it keep consecutive hues far apart
 
 def colour_of(track: int) -> Colour:
     """A bright colour for an id."""
-    red, green, blue = colorsys.hsv_to_rgb(track % 1000 * _GOLDEN_RATIO % 1, 0.75, 255)
+    red, green, blue = colorsys.hsv_to_rgb(track % 1000 * _GOLDEN_RATIO % 1, 0.6, 255)
     return round(blue), round(green), round(red)
 
 
@@ -56,4 +56,6 @@ def draw_label(image: np.ndarray, text: str, box: Sequence[float], colour: Colou
     x = max(0, min(left, image.shape[1] - width))
     y = top - 3 if top - 3 >= height else bottom + 3 + height
     for offset, shade in ((1, (0, 0, 0)), (0, colour)):  # the shadow shows on white-hot clouds
-        cv2.putText(image, text, (x + offset, y + offset), FONT, scale, shade, thickness)
+        cv2.putText(
+            image, text, (x + offset, y + offset), FONT, scale, shade, thickness, cv2.LINE_AA
+        )

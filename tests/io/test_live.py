@@ -1,0 +1,211 @@
+"""Live sources, against servers on loopback. A frame's brightness tells which it is."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count, islice, pairwise
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from mmuav.cli.main import main
+from mmuav.errors import InputError
+from mmuav.io import video
+from mmuav.io.sources import open_source
+from mmuav.io.video_writer import VideoWriter
+
+RATE = 50
+MEDIAMTX = shutil.which("mediamtx") or shutil.which("mediamtx", path=Path(sys.executable).parent)
+
+
+def picture(index):
+    return np.full((48, 64, 3), index % 25 * 10, np.uint8)
+
+
+def index_of(frame):
+    return round(frame.image.mean() / 10)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextmanager
+def http_server(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def motion_jpeg(*lengths):
+    """A camera's web server. Its connections end after these many frames; later ones fail."""
+    remaining = iter(lengths)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if (length := next(remaining, None)) is None:
+                return self.send_error(503)
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(ConnectionError):
+                for index in range(length):
+                    data = cv2.imencode(".jpg", picture(index))[1].tobytes()
+                    head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+                    self.wfile.write(head % len(data) + data + b"\r\n")
+                    time.sleep(1 / RATE)
+            return None
+
+        def log_message(self, *_):
+            pass
+
+    return http_server(Handler)
+
+
+@pytest.fixture(scope="module")
+def rtsp_server(tmp_path_factory):
+    if MEDIAMTX is None:
+        pytest.skip("needs the RTSP server mediamtx, from conda-forge")
+    port, folder = free_port(), tmp_path_factory.mktemp("mediamtx")
+    settings = dict(
+        rtspAddress=f"127.0.0.1:{port}",
+        rtspTransports=["tcp"],
+        paths=dict(all_others=None),
+        **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
+    )
+    (folder / "mediamtx.yml").write_text(json.dumps(settings))
+    with subprocess.Popen([MEDIAMTX], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("[RTSP]" in line for line in server.stdout)
+            yield f"rtsp://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def publishing(url):
+    """Send H.264 to the server, as a camera would."""
+    stop, sending = threading.Event(), threading.Event()
+
+    def publish():
+        with av.open(url, "w", format="rtsp", options=dict(rtsp_transport="tcp")) as container:
+            stream = container.add_stream("libx264", RATE, dict(tune="zerolatency", g="5"))
+            stream.width, stream.height = 64, 48
+            for index in count():
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(index), "bgr24")))
+                sending.set()
+                if stop.wait(1 / RATE):
+                    return
+
+    camera = threading.Thread(target=publish)
+    camera.start()
+    try:
+        assert sending.wait(30)
+        yield
+    finally:
+        stop.set()
+        camera.join()
+
+
+def test_a_slow_reader_loses_rtsp_frames_and_is_told_the_time_between_the_rest(rtsp_server):
+    url, frames = f"{rtsp_server}/slow", []
+    with publishing(url), closing(open_source(url).frames()) as stream:
+        for frame in islice(stream, 8):
+            frames.append(frame)
+            time.sleep(8 / RATE)
+    assert frames[-1].number > 16
+    for before, after in pairwise(frames):
+        steps = after.number - before.number
+        assert (index_of(before) + steps) % 25 == index_of(after)
+        assert after.elapsed == pytest.approx(after.time - before.time)
+    # The first frames can come before the stream's clock is known.
+    assert after.elapsed == pytest.approx(steps / RATE, abs=1e-3)
+
+
+def test_an_rtsp_stream_that_comes_back_is_followed_on_one_clock(rtsp_server, caplog):
+    url = f"{rtsp_server}/broken"
+    with publishing(url):
+        stream = open_source(url, patience=30).frames()
+        before = next(stream)
+    wait_until(lambda: "reconnecting" in caplog.text)
+    time.sleep(0.5)
+    with publishing(url), closing(stream):
+        frames = [before, *islice(stream, 8)]
+    assert all(a.number < b.number and a.time < b.time for a, b in pairwise(frames))
+    assert max(frame.elapsed for frame in frames) > 0.5
+
+
+def test_a_missing_rtsp_stream_is_named_without_its_password(rtsp_server):
+    with pytest.raises(InputError) as error:
+        open_source(rtsp_server.replace("://", "://me:secret@") + "/none")
+    assert str(error.value).startswith(f"{rtsp_server}/none: ")
+    assert "secret" not in str(error.value)
+
+
+def test_track_follows_an_http_stream_across_a_break_and_then_gives_up(tmp_path, capsys, caplog):
+    with motion_jpeg(10, 10, 10) as url:  # the first connection only describes the stream
+        arguments = ["--video", str(tmp_path / "t.mp4"), "--reconnect", "2", "--model", "nano"]
+        assert main(["track", url, *arguments]) == 1
+    assert f"{url}: lost after frame 10; reconnecting" in caplog.text
+    assert capsys.readouterr().err.endswith("lost after frame 20, and not back within 2 seconds\n")
+    with av.open(str(tmp_path / "t.mp4")) as container:
+        *_, last = container.decode()
+    assert last.time > 0.5  # the break takes its true time
+    assert last.to_ndarray(format="bgr24").mean() == pytest.approx(90, abs=4)
+
+
+def test_gaps_are_not_filled_in_a_live_stream(tmp_path, capsys):
+    with motion_jpeg(10) as url:
+        assert main(["track", url, "--out", str(tmp_path / "t.txt"), "--fill-gaps", "5"]) == 1
+    assert capsys.readouterr().err == f"mmuav: {url}: is live; --fill-gaps is for recordings\n"
+
+
+def test_a_recording_behind_http_loses_no_frame_and_ends(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("mpeg4", RATE, width=64, height=48)
+        for index in range(20):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(index), "bgr24")))
+    with http_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as url:
+        assert list(map(index_of, open_source(f"{url}/a.mkv").frames())) == list(range(20))
+
+
+def test_a_server_that_never_answers_is_given_up(monkeypatch):
+    monkeypatch.setattr(video, "TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        with pytest.raises(InputError, match=r"no answer in 0\.2 seconds"):
+            open_source(url)
+
+
+def test_a_number_names_a_camera(tmp_path, monkeypatch):
+    with VideoWriter(tmp_path / "camera-3.mp4", (64, 48), RATE) as writer:
+        for index in range(3):
+            writer.write(picture(index + 5))
+    capture = cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda n: capture(str(tmp_path / f"camera-{n}.mp4")))
+    camera = open_source("3")
+    assert (camera.size, camera.frame_rate) == ((64, 48), pytest.approx(RATE))
+    assert list(map(index_of, islice(camera.frames(), 3))) == [5, 6, 7]
+    with pytest.raises(InputError, match="camera 4: not found"):
+        open_source("4")

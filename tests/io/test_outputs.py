@@ -1,0 +1,102 @@
+import json
+import resource
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from mmuav.errors import InputError
+from mmuav.io.frames import Frame
+from mmuav.io.outputs import Outputs
+from mmuav.io.video import VideoFile
+from mmuav.structures.tracks import Tracks
+
+TRACKS = Tracks(
+    ids=np.array([0, 10**9]),
+    boxes=np.array([[1.5, 2, 12.5, 7], [-3, 20, 3, 26]]),
+    scores=np.array([0.9, 0.25]),
+    velocities=np.array([[25, -12.5], [0, 0]]),
+    seen=np.array([True, False]),
+)
+
+
+def results(count):
+    images = np.random.default_rng(0).integers(0, 256, (count, 48, 64), np.uint8)
+    return [(Frame.at_rate(n, 10, image), TRACKS) for n, image in enumerate(images, 1)]
+
+
+@contextmanager
+def disk_full_at(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_text_formats(tmp_path):
+    outputs = Outputs(tmp_path / "new" / "t.txt", tmp_path / "t.jsonl")
+    outputs.write(results(2), 10)
+    assert outputs.mot.read_text().splitlines()[2:] == [
+        "2,0,1.50,2.00,11.00,5.00,0.900,-1,-1,-1",
+        "2,1000000000,-3.00,20.00,6.00,6.00,0.250,-1,-1,-1",
+    ]
+    *_, seen, coasting = map(json.loads, outputs.jsonl.read_text().splitlines())
+    assert seen == {
+        "version": 1,
+        "frame": 2,
+        "time": 0.1,
+        "id": 0,
+        "box": [1.5, 2, 12.5, 7],
+        "score": 0.9,
+        "velocity": [25, -12.5],
+        "state": "seen",
+    }
+    assert (coasting["id"], coasting["state"]) == (10**9, "coasting")
+
+
+def test_a_frame_is_on_disk_before_the_next_is_asked_for(tmp_path):
+    path, lines_seen = tmp_path / "t.txt", []
+
+    def watched():
+        for result in results(3):
+            yield result
+            lines_seen.append(path.read_text().count("\n"))
+
+    Outputs(path).write(watched(), 10)
+    assert lines_seen == [2, 4, 6]
+
+
+def test_a_full_disk_leaves_whole_frames_of_text(tmp_path):
+    outputs = Outputs(tmp_path / "t.txt")
+    with pytest.raises(OSError, match=r"t\.txt"), disk_full_at(500):
+        outputs.write(results(9), 10)
+    assert outputs.frames_written == 5  # of 90 bytes each
+    assert outputs.mot.read_text().endswith("\n5,1000000000,-3.00,20.00,6.00,6.00,0.250,-1,-1,-1\n")
+
+
+def test_a_full_disk_leaves_a_video_that_plays(tmp_path):
+    outputs = Outputs(video=tmp_path / "t.mp4")
+    with pytest.raises(OSError, match=r"t\.mp4"), disk_full_at(50_000):
+        outputs.write(results(100), 10)
+    frames = VideoFile(outputs.video).frames()
+    assert [next(frames).number for _ in range(10)][-1] == 10
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (dict(mot="source.mp4"), "already an input"),
+        (dict(mot="a.txt", jsonl="folder/../a.txt"), "already an input or an output"),
+        (dict(mot="folder"), "is a folder"),
+        (dict(mot="source.mp4/a.txt"), "cannot be written"),
+        (dict(video="a.avi"), "must end in .mp4"),
+    ],
+)
+def test_unusable_outputs_are_refused(tmp_path, names, message):
+    (tmp_path / "source.mp4").touch()
+    (tmp_path / "folder").mkdir()
+    outputs = Outputs(**{kind: tmp_path / name for kind, name in names.items()})
+    with pytest.raises(InputError, match=message):
+        outputs.check([tmp_path / "source.mp4"])

@@ -1,0 +1,64 @@
+import cv2
+import numpy as np
+import pytest
+
+from mmuav.errors import InputError
+from mmuav.io.sources import open_source, sources_in
+
+
+def save(path, value=0, shape=(6, 8), dtype=np.uint8):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, np.full(shape, value, dtype))[1])
+
+
+def test_frames_come_in_natural_order_whatever_else_the_folder_holds(tmp_path):
+    for name, value in {"f10.png": 10, "F9.PNG": 9, "f100.bmp": 100, "f1.png": 1}.items():
+        save(tmp_path / name, value)
+    for name in ("._f1.png", "notes.txt", "tracks.mp4"):
+        (tmp_path / name).write_text("not a frame")
+    assert sources_in(tmp_path) == {}
+    assert [frame.image[0, 0] for frame in open_source(str(tmp_path)).frames()] == [1, 9, 10, 100]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_16_bit_frames_keep_their_values(tmp_path, suffix):
+    save(tmp_path / f"1{suffix}", 7123, dtype=np.uint16)
+    assert next(open_source(str(tmp_path)).frames()).image[0, 0] == 7123
+
+
+def test_a_frame_of_another_size_is_named(tmp_path):
+    save(tmp_path / "1.png")
+    save(tmp_path / "2.png", shape=(7, 8))
+    with pytest.raises(InputError, match=r"2\.png: 8x7 pixels, but the frames before it are 8x6"):
+        list(open_source(str(tmp_path)).frames())
+
+
+def test_a_sequence_gives_its_frame_rate_and_needs_no_frames(tmp_path):
+    (tmp_path / "seqinfo.ini").write_text(
+        "[Sequence]\nimDir=ir\nframeRate=5\nseqLength=3\nimWidth=8\nimHeight=6\n"
+    )
+    blank = open_source(str(tmp_path))
+    assert blank.size == (8, 6)
+    assert [(f.time, f.image) for f in blank.frames()] == [(0, None), (0.2, None), (0.4, None)]
+    save(tmp_path / "ir" / "1.png", 77)
+    frame = next(open_source(str(tmp_path)).frames())
+    assert (frame.elapsed, frame.image[0, 0]) == (0.2, 77)
+    assert open_source(str(tmp_path), frame_rate=50).frame_rate == 50
+
+
+def test_a_folder_of_many_lists_its_videos_or_its_sequences(tmp_path):
+    save(tmp_path / "s10" / "1.png")
+    save(tmp_path / "s9" / "img1" / "1.png")
+    (tmp_path / "labels").mkdir()
+    assert list(sources_in(tmp_path)) == ["s9", "s10"]
+    (tmp_path / "a.MP4").touch()
+    save(tmp_path / "a.jpg")
+    assert sources_in(tmp_path) == {"a": tmp_path / "a.MP4"}
+    (tmp_path / "a.avi").touch()
+    with pytest.raises(InputError, match="would replace"):
+        sources_in(tmp_path)
+
+
+def test_other_url_schemes_are_refused():
+    with pytest.raises(InputError, match="must begin with one of rtsp"):
+        open_source("file:///video.mp4")
