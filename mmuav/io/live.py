@@ -98,7 +98,9 @@ class NetworkStream(LiveSource):
             stream = container.streams.video[0]
             self.frame_rate = frame_rate_of(stream)
             self.size = (stream.width, stream.height)
-            self.is_recording = container.duration is not None
+            # An endless MP4 over HTTP has the duration of its first fragment, but no size.
+            is_finite = container.format.name == "rtsp" or container.size > 0
+            self.is_recording = is_finite and container.duration is not None
 
     def connect(self) -> Pictures:
         to_pixels = PixelConverter(self.size)

@@ -183,7 +183,7 @@ def test_gaps_are_not_filled_in_a_live_stream(tmp_path, capsys):
 
 def test_a_recording_behind_http_loses_no_frame_and_ends(tmp_path):
     with av.open(str(tmp_path / "a.mkv"), "w") as container:
-        stream = container.add_stream("mpeg4", RATE, width=64, height=48)
+        stream = container.add_stream("ffv1", RATE, width=64, height=48)
         for index in range(20):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(index), "bgr24")))
     with http_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as url:

@@ -32,13 +32,13 @@ class IntensityMapper:
         image = _grey_or_bgr(image)
         if image.dtype == np.uint8:
             return np.ascontiguousarray(image)
+        # mmdet's `inference_mot` hands over 8-bit frames as floats.
+        if image.dtype != np.uint16 and self._window is None and _holds_bytes(image):
+            return np.ascontiguousarray(image, dtype=np.uint8)
         image = np.ascontiguousarray(image, dtype=np.float32)
         finite = np.isfinite(image)
         if not finite.all():  # dead pixels
             image = np.where(finite, image, np.median(image[finite]) if finite.any() else 0)
-        # mmdet's `inference_mot` hands over 8-bit frames as floats.
-        if self._window is None and _holds_bytes(image):
-            return image.astype(np.uint8)
         middle, step = self._follow(image, elapsed)
         levels = (image - np.float32(middle)) / np.float32(step) + MIDDLE_LEVEL
         return cv2.convertScaleAbs(levels.clip(0, 255))
