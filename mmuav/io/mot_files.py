@@ -14,6 +14,7 @@ from mmuav.io.number_rows import read_number_rows
 from mmuav.limits import MAX_DETECTIONS_PER_FRAME, MAX_FRAME_NUMBER
 
 TARGET_CLASS = 1
+DISTRACTOR_CLASS = 8
 _LARGEST_ID = 2**53 - 1  # beyond it, float64 cannot tell neighbours apart
 _LARGEST_COORDINATE = 1e9
 
@@ -52,17 +53,22 @@ class MotTable:
         cls, frames: Iterable[tuple[int, np.ndarray, np.ndarray, np.ndarray]]
     ) -> "MotTable":
         """Join each frame's number, ids (K,), boxes (K, 4) and scores (K,), in rising order."""
-        empty = cls()
-        parts = [(empty.frames, empty.ids, empty.boxes, empty.scores)]
-        parts += [(np.full(len(ids), frame), ids, *rest) for frame, ids, *rest in frames]
-        numbers, ids, boxes, scores = map(np.concatenate, zip(*parts, strict=True))
-        return cls(numbers, ids, boxes, scores, np.full(len(ids), TARGET_CLASS))
+        return cls.concatenate(
+            cls(np.full(len(ids), number), ids, boxes, scores, np.full(len(ids), TARGET_CLASS))
+            for number, ids, boxes, scores in frames
+        )
+
+    @classmethod
+    def concatenate(cls, tables: Iterable["MotTable"]) -> "MotTable":
+        """Join tables whose frames follow each other."""
+        parts = [cls(), *tables]
+        return cls(*(np.concatenate([getattr(t, f.name) for t in parts]) for f in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "MotTable":
-        return MotTable(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return MotTable(*(column[rows] for column in vars(self).values()))
 
     @property
     def last_frame(self) -> int:
@@ -95,13 +101,14 @@ def read_mot_file(
     """Read and check a file. The order of its rows has no effect.
 
     Args:
-        path: The file. It may be empty.
+        path: The file, which may be empty, or a zip that CVAT exported.
         kind: Truth may have classes. Detections have no ids, have scores from 0 to 1, and may
             hold boxes that are not finite, which the model skips.
         last_frame: The length of the video, where it is known.
     """
     path = Path(path)
-    rows = read_number_rows(path, min_columns=6)
+    member = "gt/gt.txt" if path.suffix.lower() == ".zip" else None
+    rows = read_number_rows(path, min_columns=6, member=member)
     if rows.header:
         _check_header(path, *rows.header)
     values = rows.values

@@ -28,14 +28,14 @@ class NumberRows:
     header: tuple[int, list[str]] | None
 
 
-def read_number_rows(path: Path, min_columns: int) -> NumberRows:
+def read_number_rows(path: Path, min_columns: int, member: str | None = None) -> NumberRows:
     """Read rows separated by commas, semicolons, tabs, bars or spaces.
 
     Empty rows, `#` comments, and titles and a header above the numbers are skipped.
     """
     numbered = [
         (number, line.strip(" "))
-        for number, line in enumerate(read_text(path).split("\n"), 1)
+        for number, line in enumerate(read_text(path, member).split("\n"), 1)
         if line.strip(_PADDING)
     ]
     start = next((i for i, (_, line) in enumerate(numbered) if _is_data(line)), len(numbered))

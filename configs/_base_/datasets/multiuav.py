@@ -1,0 +1,40 @@
+"""Anti-UAV Track 3, as it is distributed. A tenth of the labelled videos validate and test."""
+
+data_root = "data/MultiUAV"
+
+train_pipeline = [
+    dict(type="RandomClipFlip"),
+    dict(type="RandomClipIntensity"),
+    dict(type="PackClip"),
+]
+# The model's front end prepares test frames. mmdet's `inference_mot` needs the empty first step.
+test_pipeline = [dict(type="TransformBroadcaster", transforms=[]), dict(type="mmdet.PackClip")]
+
+train_dataloader = dict(
+    batch_size=1,
+    num_workers=2,
+    sampler=dict(type="DefaultSampler", shuffle=True),
+    dataset=dict(
+        type="MultiUAVDataset",
+        data_root=data_root,
+        split="train",
+        clip_length=30,
+        pipeline=train_pipeline,
+    ),
+)
+val_dataloader = dict(
+    batch_size=1,
+    num_workers=0,
+    sampler=dict(type="WholeVideoSampler"),
+    dataset=dict(
+        type="MultiUAVDataset",
+        data_root=data_root,
+        split="val",
+        test_mode=True,
+        pipeline=test_pipeline,
+    ),
+)
+test_dataloader = val_dataloader
+
+val_evaluator = dict(type="TrackEvalMetric")
+test_evaluator = val_evaluator

@@ -1,0 +1,261 @@
+"""Clips for training and single frames for testing, from any layout of files."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+from mmengine.dataset import BaseDataset
+from mmengine.logging import print_log
+
+from mmuav.datasets.occluders import Occluders
+from mmuav.datasets.selection import FrameRange, named, slice_frames, split_sequences
+from mmuav.datasets.sequence import VideoSequence
+from mmuav.errors import InputError
+from mmuav.io.detection_cache import SequenceDetections, read_cache
+from mmuav.io.layouts import SequenceFiles, find_label_files
+from mmuav.io.mot_files import MotTable, read_mot_file
+from mmuav.models.frames.intensity import IntensityMapper
+
+
+class ClipDataset(BaseDataset, ABC):
+    """Hands its pipeline a clip: a dict of lists with an entry a frame, which `PackClip` describes.
+
+    Args:
+        data_root: The data set's folder. Nothing is written there.
+        pipeline: Transforms, ending in `PackClip`.
+        test_mode: Give every frame in order, one at a time, as it was recorded.
+        sequences: The names or shell patterns of the sequences to use; by default all.
+        frame_range: Start and stop of a Python slice of each sequence's frames. Floats are
+            fractions: `(0.5, None)` is the second half, `(-150, None)` the last 150 frames.
+        split: "train" or "val": a part of those sequences, or of the frames of a lone video.
+        val_fraction: The share of the "val" part.
+        split_seed: Chooses its sequences.
+        clip_length: Frames in a training clip; fewer if the sequence is shorter.
+        frame_steps: A training clip takes every n-th frame, for an n drawn from these.
+        clip_stride: An epoch has a clip for each run of this many frames, which starts at a random
+            one of them. By default `clip_length`.
+        pixels: False gives labels alone, and so admits sequences that have no frames.
+        detections: Gives boxes in place of pixels. True reads each sequence's `det/det.txt`; a
+            folder holds a detection cache, or a `NAME.txt` a sequence.
+        first_frame: Start tracks from known boxes when testing. True takes them from the truth; a
+            folder under `data_root` holds a label file a sequence.
+        occluders: Arguments of `Occluders`, such as `dict(seed=0)`.
+        keep_decoded: Keep every frame that was read in memory, in each worker.
+        metainfo: As in mmengine's `BaseDataset`.
+        lazy_init: As in mmengine's `BaseDataset`.
+
+    Attributes:
+        sequences: The `VideoSequence`s in use.
+    """
+
+    METAINFO: ClassVar[dict] = dict(classes=("target",))
+    default_size: ClassVar[tuple[int, int] | None] = None
+    """The size of sequences that have neither frames nor a `seqinfo.ini`."""
+
+    def __init__(
+        self,
+        data_root: str | Path,
+        pipeline: Sequence[dict | Callable] = (),
+        test_mode: bool = False,
+        sequences: Sequence[str] | None = None,
+        frame_range: FrameRange | None = None,
+        split: str | None = None,
+        val_fraction: float = 0.1,
+        split_seed: int = 0,
+        clip_length: int = 1,
+        frame_steps: Sequence[int] = (1,),
+        clip_stride: int | None = None,
+        pixels: bool = True,
+        detections: bool | str | Path = False,
+        first_frame: bool | str | Path = False,
+        occluders: dict | None = None,
+        keep_decoded: bool = False,
+        metainfo: dict | None = None,
+        lazy_init: bool = False,
+    ) -> None:
+        if min(clip_length, *frame_steps, clip_stride or 1) < 1:
+            raise InputError("clip_length, frame_steps and clip_stride must be at least 1")
+        self.patterns = sequences
+        self.frame_range = frame_range or (None, None)
+        self.split, self.val_fraction, self.split_seed = split, val_fraction, split_seed
+        self.clip_length = 1 if test_mode else clip_length
+        self.clip_stride = 1 if test_mode else clip_stride or clip_length
+        self.frame_steps = (1,) if test_mode else tuple(frame_steps)
+        self.pixels = pixels and not detections
+        self.detections, self.first_frame, self.occluders = detections, first_frame, occluders
+        self.sequences: list[VideoSequence] = []
+        self._decoded: dict[tuple[str, int], np.ndarray] | None = {} if keep_decoded else None
+        self._last_read: VideoSequence | None = None
+        super().__init__(
+            data_root=str(data_root),
+            pipeline=list(pipeline),
+            test_mode=test_mode,
+            metainfo=metainfo,
+            lazy_init=lazy_init,
+        )
+
+    @abstractmethod
+    def find_sequences(self) -> list[SequenceFiles]:
+        """Every sequence under `data_root`."""
+
+    def read_sequence(self, files: SequenceFiles) -> VideoSequence:
+        """All of one sequence."""
+        return VideoSequence.from_files(files, self.default_size)
+
+    def chosen_sequences(self) -> list[tuple[SequenceFiles, FrameRange]]:
+        """The sequences that the options select, each with its share of `frame_range`."""
+        found = self.find_sequences()
+        if self.patterns is not None:
+            found = named(found, self.patterns, self.data_root)
+        if self.split is None:
+            return [(files, (None, None)) for files in found]
+        return split_sequences(found, self.split, self.val_fraction, self.split_seed)
+
+    def load_sequence(self, files: SequenceFiles, share: FrameRange) -> VideoSequence:
+        """One chosen sequence, with the options applied."""
+        sequence = self.read_sequence(files)
+        if sequence.truth is None and not self.test_mode:
+            raise InputError(f"{files.frames or files.name}: found no label file of that name")
+        sequence.keep_frames(slice_frames(slice_frames(sequence.frames, self.frame_range), share))
+        if self.occluders is not None:
+            facts = (sequence.name, sequence.size, sequence.frame_rate)
+            sequence.occlude(Occluders(*facts, **self.occluders))
+        if self.detections:
+            sequence.detections = self._read_detections(files, sequence)
+        if self.first_frame and self.test_mode:
+            sequence.first_frame = self._read_first_frame(sequence)
+        return sequence
+
+    def load_data_list(self) -> list[dict]:
+        for files, share in self.chosen_sequences():
+            if self.pixels and files.frames is None:
+                print_log(f"{files.name} has no frames: left out", "current", logging.WARNING)
+            else:
+                self.sequences.append(self.load_sequence(files, share))
+        clips = [
+            dict(sequence=index, frame_id=start)
+            for index, sequence in enumerate(self.sequences)
+            if sequence.frames
+            for start in range(
+                0, max(len(sequence.frames) - self.clip_length, 0) + 1, self.clip_stride
+            )
+        ]
+        if not clips:
+            raise InputError(f"{self.data_root}: found no frames to use")
+        return clips
+
+    def prepare_data(self, idx: int) -> Any:
+        item = self.get_data_info(idx)
+        sequence = self.sequences[item["sequence"]]
+        numbers = self._sample_frames(sequence.frames, item["frame_id"])
+        return self.pipeline(self.clip(sequence, numbers))
+
+    def clip(self, sequence: VideoSequence, numbers: range) -> dict[str, list]:
+        """Those frames of a sequence, before the pipeline."""
+        width, height = sequence.size
+        frame_rate = sequence.frame_rate / numbers.step
+        clip: dict[str, list] = dict(
+            sequence=[sequence.name] * len(numbers),
+            frame_number=list(numbers),
+            frame_id=[number - sequence.frames.start for number in numbers],
+            frame_rate=[frame_rate] * len(numbers),
+            ori_shape=[(height, width)] * len(numbers),
+        )
+        if self.pixels:
+            clip["img"] = [self._image(sequence, number) for number in numbers]
+            if not self.test_mode:
+                clip["img"] = _as_bgr_bytes(clip["img"], 1 / frame_rate)
+        if sequence.truth is not None:
+            clip |= self._labels(sequence.truth, numbers)
+        if (found := sequence.detections) is not None:
+            clip["given_detections"] = [_given(found, number) for number in numbers]
+            clip["camera_shift"] = [found.camera_shift(n - numbers.step, n) for n in numbers]
+        if sequence.first_frame is not None and numbers.start == sequence.frames.start:
+            clip["first_frame_instances"] = [_instances(sequence.first_frame)]
+        return clip
+
+    def _sample_frames(self, frames: range, earliest: int) -> range:
+        if self.test_mode:
+            return frames[earliest : earliest + 1]
+        widest_step = max((len(frames) - 1) // max(self.clip_length - 1, 1), 1)
+        step = min(int(np.random.choice(self.frame_steps)), widest_step)
+        latest = max(len(frames) - 1 - (self.clip_length - 1) * step, 0)
+        start = earliest + np.random.randint(self.clip_stride)
+        if start > latest:
+            start = np.random.randint(latest + 1)
+        return frames[start::step][: self.clip_length]
+
+    def _image(self, sequence: VideoSequence, number: int) -> np.ndarray:
+        # One video stays open, however many the data set has.
+        if self._last_read is not sequence and self._last_read and self._last_read.recording:
+            self._last_read.recording.close()
+        self._last_read = sequence
+        if self._decoded is None:
+            return sequence.image(number)
+        if (sequence.name, number) not in self._decoded:
+            self._decoded[sequence.name, number] = sequence.image(number)
+        return self._decoded[sequence.name, number]
+
+    def _labels(self, truth: MotTable, numbers: range) -> dict[str, list]:
+        truth = truth[truth.rows(numbers[0], numbers[-1])]
+        targets = truth[truth.is_target]
+        if self.test_mode:
+            others = truth[~truth.is_target]
+            ignored = dict(bboxes=others.boxes.astype(np.float32), labels=others.classes)
+            return dict(gt_instances=[_instances(targets)], ignored_instances=[ignored])
+        targets = targets[(targets.boxes[:, 2:] > targets.boxes[:, :2]).all(1)]
+        boxes = targets.boxes.astype(np.float32)
+        identities = np.unique(targets.ids, return_inverse=True)[1]
+        rows = (targets.rows(number, number) for number in numbers)
+        return dict(gt_instances=[dict(bboxes=boxes[r], instances_ids=identities[r]) for r in rows])
+
+    def _read_detections(self, files: SequenceFiles, sequence: VideoSequence) -> SequenceDetections:
+        path = files.detections
+        if not isinstance(self.detections, bool):
+            cache = Path(self.detections, f"{files.name}.npz")
+            if cache.is_file():
+                found = read_cache(cache)
+                if any(
+                    n not in found.frames for n in (*sequence.frames[:1], *sequence.frames[-1:])
+                ):
+                    raise InputError(f"{cache}: does not cover all the frames in use")
+                return found
+            path = cache.with_suffix(".txt")
+        if path is None:
+            raise InputError(f"{self.data_root}: {files.name} has no det/det.txt")
+        length = sequence.recording.length if sequence.recording else files.info.length
+        table = read_mot_file(path, "detections", length)
+        if sequence.occluders:
+            table = table[~sequence.occluders.hides(table)]
+        return SequenceDetections(table, sequence.frames)
+
+    def _read_first_frame(self, sequence: VideoSequence) -> MotTable:
+        labels = sequence.truth
+        if not isinstance(self.first_frame, bool):
+            folder = Path(self.data_root, self.first_frame)
+            path = find_label_files(folder).get(sequence.name, folder / f"{sequence.name}.txt")
+            labels = read_mot_file(path, "truth")
+        if labels is None:
+            raise InputError(f"{sequence.name}: has no labels to take first-frame boxes from")
+        first = labels.in_frame(sequence.frames.start)
+        return first[first.is_target & (first.boxes[:, 2:] > first.boxes[:, :2]).all(1)]
+
+
+def _instances(table: MotTable) -> dict[str, np.ndarray]:
+    return dict(bboxes=table.boxes.astype(np.float32), instances_ids=table.ids.copy())
+
+
+def _given(found: SequenceDetections, number: int) -> dict[str, np.ndarray]:
+    rows = found.table.rows(number, number)
+    columns = dict(bboxes=found.table.boxes, scores=found.table.scores, features=found.features)
+    return {key: np.array(v[rows], np.float32) for key, v in columns.items() if v is not None}
+
+
+def _as_bgr_bytes(images: list[np.ndarray], elapsed: float) -> list[np.ndarray]:
+    to_bytes = IntensityMapper()
+    mapped = (to_bytes(image, elapsed) for image in images)
+    return [cv2.cvtColor(im, cv2.COLOR_GRAY2BGR) if im.ndim == 2 else im for im in mapped]

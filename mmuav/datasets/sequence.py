@@ -1,0 +1,78 @@
+"""One video with its labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmuav.datasets.occluders import Occluders
+from mmuav.errors import InputError
+from mmuav.io.detection_cache import SequenceDetections
+from mmuav.io.layouts import SequenceFiles
+from mmuav.io.mot_files import MotTable, read_mot_file
+from mmuav.io.random_access import Recording, open_recording
+from mmuav.structures.frames import DEFAULT_FRAME_RATE
+
+
+@dataclass
+class VideoSequence:
+    """A sequence as a dataset uses it.
+
+    Attributes:
+        name: Unique in its dataset.
+        frames: The numbers of the frames in use, from 1.
+        size: Width and height in pixels.
+        frame_rate: Frames a second.
+        recording: None where there are labels but no pixels.
+        truth: The labels of those frames. None for an unlabelled video.
+        detections: What stands in for the pixels, if anything.
+        first_frame: The boxes that tracks start from, if any.
+        occluders: What is painted into the frames, if anything.
+    """
+
+    name: str
+    frames: range
+    size: tuple[int, int]
+    frame_rate: float
+    recording: Recording | None
+    truth: MotTable | None
+    detections: SequenceDetections | None = None
+    first_frame: MotTable | None = None
+    occluders: Occluders | None = None
+
+    @classmethod
+    def from_files(
+        cls, files: SequenceFiles, default_size: tuple[int, int] | None = None
+    ) -> "VideoSequence":
+        """The pixels decide length and size; `seqinfo.ini` decides the frame rate."""
+        recording = open_recording(files.frames) if files.frames else None
+        info = files.info
+        length = recording.length if recording else info.length
+        truth = read_mot_file(files.truth, "truth", length) if files.truth else None
+        size = recording.size if recording else info.size or default_size
+        if length is None and truth is not None:
+            length = truth.last_frame
+        if size is None or length is None:
+            raise InputError(
+                f"{files.truth or files.detections}: with no frames beside it, "
+                "seqinfo.ini must give imWidth, imHeight and seqLength"
+            )
+        frame_rate = info.frame_rate or (recording and recording.frame_rate) or DEFAULT_FRAME_RATE
+        return cls(files.name, range(1, length + 1), size, frame_rate, recording, truth)
+
+    def keep_frames(self, frames: range) -> None:
+        self.frames = frames
+        if self.truth is not None:
+            self.truth = self.truth[self.truth.rows(frames.start, frames.stop - 1)]
+
+    def occlude(self, occluders: Occluders) -> None:
+        """Paint over the frames from now on. Hidden targets leave the truth."""
+        self.occluders = occluders
+        if self.truth is not None:
+            self.truth = self.truth[~occluders.hides(self.truth)]
+
+    def image(self, number: int) -> np.ndarray:
+        """Grey (H, W) or BGR (H, W, 3), at the recording's own bit depth."""
+        if self.recording is None:
+            raise InputError(f"{self.name}: has no frames")
+        image = self.recording.read(number)
+        return self.occluders.paint(image, number) if self.occluders else image

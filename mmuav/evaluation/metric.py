@@ -1,0 +1,135 @@
+"""The metric of `mim train` and `mim test`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+from mmdet.registry import METRICS, TASK_UTILS
+from mmdet.structures import DetDataSample
+from mmengine.dist import all_gather_object, is_main_process
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import print_log
+from natsort import natsorted
+
+from mmuav.evaluation.scores import Scores, score_sequence
+from mmuav.evaluation.summary import Summary
+from mmuav.io.mot_files import TARGET_CLASS, MotTable, format_labels, format_result
+
+
+@dataclass(frozen=True)
+class _Frame:
+    sequence: str
+    result: MotTable
+    truth: MotTable | None
+    first_frame_boxes: bool
+
+
+@dataclass(frozen=True)
+class _Video:
+    name: str
+    result: MotTable
+    scores: Scores | None
+    first_frame_boxes: bool
+
+
+@METRICS.register_module()
+class TrackEvalMetric(BaseMetric):
+    """Pooled scores in percent, such as `track/HOTA`; the log also has each sequence's.
+
+    `track/first_frame_boxes` is 1 if tracks began from given boxes. Unlabelled videos get their
+    files but no scores.
+
+    Args:
+        result_dir: Receives `NAME.txt` for each sequence, and `scores.json`.
+        submission: A zip file to write in Track 3's form.
+        post_processor: Changes each sequence's whole result first, as `TrajectoryFilling` does.
+        prefix: Replaces `track` in the keys.
+    """
+
+    default_prefix = "track"
+
+    def __init__(
+        self,
+        result_dir: str | None = None,
+        submission: str | None = None,
+        post_processor: dict | None = None,
+        prefix: str | None = None,
+    ) -> None:
+        super().__init__(prefix=prefix)
+        self.result_dir, self.submission = result_dir, submission
+        self.post_processor = TASK_UTILS.build(post_processor) if post_processor else None
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        for clip in data_samples:
+            self.results.extend(map(_read_frame, clip["video_data_samples"]))
+
+    def evaluate(self, size: int) -> dict[str, float]:
+        """Each rank scores its own videos. mmengine's gathering assumes equal shares of frames."""
+        frames = defaultdict(list)
+        for frame in self.results:
+            frames[frame.sequence].append(frame)
+        self.results.clear()
+        own = [self._finish_video(name, video) for name, video in frames.items()]
+        videos = natsorted(chain(*all_gather_object(own)), key=lambda video: video.name)
+        return {f"{self.prefix}/{k}": value for k, value in self.compute_metrics(videos).items()}
+
+    def compute_metrics(self, results: list[_Video]) -> dict[str, float]:
+        summary = Summary(
+            {video.name: video.scores for video in results if video.scores},
+            any(video.first_frame_boxes for video in results),
+        )
+        if is_main_process():
+            self._write(results, summary)
+        scores = summary.pooled.summary() if summary.sequences else {}
+        return scores | dict(first_frame_boxes=int(summary.first_frame_boxes))
+
+    def _finish_video(self, name: str, frames: list[_Frame]) -> _Video:
+        result = MotTable.concatenate(frame.result for frame in frames)
+        if self.post_processor:
+            result = self.post_processor(result)
+        truth = [frame.truth for frame in frames if frame.truth is not None]
+        scores = score_sequence(MotTable.concatenate(truth), result, name) if truth else None
+        return _Video(name, result, scores, frames[0].first_frame_boxes)
+
+    def _write(self, videos: list[_Video], summary: Summary) -> None:
+        if summary.sequences:
+            print_log(f"\n{summary}", "current")
+        if self.result_dir:
+            folder = Path(self.result_dir)
+            folder.mkdir(parents=True, exist_ok=True)
+            for video in videos:
+                (folder / f"{video.name}.txt").write_text(format_result(video.result))
+            if summary.sequences:
+                (folder / "scores.json").write_text(json.dumps(summary.as_dict(), indent=2))
+            print_log(f"Wrote the tracks to {folder}", "current")
+        if self.submission:
+            Path(self.submission).parent.mkdir(parents=True, exist_ok=True)
+            with ZipFile(self.submission, "w", ZIP_DEFLATED) as archive:
+                for video in videos:
+                    archive.writestr(f"{video.name}.txt", format_labels(video.result))
+            print_log(f"Wrote the submission to {self.submission}", "current")
+
+
+def _read_frame(sample: DetDataSample) -> _Frame:
+    number = sample.get("frame_number", sample.frame_id + 1)
+    tracks = sample.pred_track_instances.numpy()
+    result = MotTable.from_frames([(number, tracks.instances_id, tracks.bboxes, tracks.scores)])
+    truth = _read_truth(sample, number) if "gt_instances" in sample else None
+    return _Frame(sample.sequence, result, truth, "first_frame_instances" in sample)
+
+
+def _read_truth(sample: DetDataSample, number: int) -> MotTable:
+    true = sample.gt_instances.numpy()
+    parts = [(number, true.instances_ids, true.bboxes, np.ones(len(true)))]
+    classes = [np.full(len(true), TARGET_CLASS)]
+    if "ignored_instances" in sample:
+        others = sample.ignored_instances.numpy()
+        parts.append((number, np.full(len(others), -1), others.bboxes, np.zeros(len(others))))
+        classes.append(others.labels)
+    return replace(MotTable.from_frames(parts), classes=np.concatenate(classes))
