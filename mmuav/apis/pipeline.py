@@ -17,8 +17,9 @@ from mmuav.structures.detections import Detections
 from mmuav.structures.frames import FrameInfo, PreparedFrame
 from mmuav.structures.tracks import Tracks
 
+# A recording's frames reach the detector in batches, which end at either of these.
+BATCH_FRAMES = 16
 BATCH_PIXELS = 4 * 640 * 512
-"""A recording's frames reach the detector in batches of about this many pixels."""
 
 Item = TypeVar("Item")
 Batch = list[tuple[Frame, PreparedFrame]]
@@ -36,9 +37,9 @@ def track_frames(
     """
     stream = model.new_stream()
     if isinstance(source, LiveSource):
-        detected = _detect(model, _prepare(model, stream, source, batch_pixels=0))
+        detected = _detect(model, _prepare(model, stream, source, batch_frames=1))
     else:
-        batches = _read_ahead(_prepare(model, stream, source, BATCH_PIXELS))
+        batches = _read_ahead(_prepare(model, stream, source, BATCH_FRAMES))
         detected = _read_ahead(_detect(model, batches))
     with closing(detected):
         yield from _associate(model, stream, (item for batch in detected for item in batch), first)
@@ -59,16 +60,16 @@ def track_boxes(
 
 
 def _prepare(
-    model: StreamingMOTModel, stream: Stream, source: FrameSource, batch_pixels: int
+    model: StreamingMOTModel, stream: Stream, source: FrameSource, batch_frames: int
 ) -> Generator[Batch, None, None]:
     batch: Batch = []
     try:
         with closing(source.frames()) as frames:
             for frame in frames:
-                assert frame.image is not None
-                prepared = model.prepare(stream, frame.image, frame.elapsed)
+                prepared = model.prepare(stream, frame.pixels, frame.elapsed)
                 batch.append((frame, prepared))
-                if len(batch) * prepared.pixels[..., 0].size >= batch_pixels:
+                pixels = len(batch) * prepared.pixels[..., 0].size
+                if len(batch) == batch_frames or pixels >= BATCH_PIXELS:
                     yield batch
                     batch = []
     except (InputError, OSError):

@@ -9,7 +9,10 @@ from mmuav.errors import InputError
 from mmuav.version import __version__
 
 # Each module has `add_parser(subparsers)`, which sets `run` on the parsed arguments.
-COMMAND_MODULES: tuple[str, ...] = ("track",)
+COMMAND_MODULES: tuple[str, ...] = (
+    "track",
+    "demo",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

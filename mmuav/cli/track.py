@@ -58,12 +58,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
     model = parser.add_argument_group("model")
     choice = model.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--model",
-        dest="config",
-        choices=SHIPPED_MODELS,
-        help=f"a shipped model (default: {DEFAULT_MODEL})",
-    )
+    add_model_choice(choice)
     choice.add_argument("--config", help="another model's config, which is run as Python")
     model.add_argument("--checkpoint", help="a file of weights, or a shipped model's name")
     model.add_argument("--device", default="cpu", help="such as cuda:0 (default: %(default)s)")
@@ -73,7 +68,17 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         default="torch",
         help="what runs the detector (default: %(default)s)",
     )
-    parser.set_defaults(run=run, config=DEFAULT_MODEL)
+    parser.set_defaults(run=run)
+
+
+def add_model_choice(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--model",
+        dest="config",
+        choices=SHIPPED_MODELS,
+        default=DEFAULT_MODEL,
+        help="a shipped model (default: %(default)s)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:

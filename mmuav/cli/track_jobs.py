@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mmuav.cli.messages import say, say_error, with_progress
 from mmuav.errors import InputError
@@ -100,12 +100,19 @@ def _track_many(args: Namespace, sources: dict[str, Path], window: Window | None
 
 
 def _load_model(args: Namespace) -> "StreamingMOTModel":
-    # The libraries make many lasting objects. Sweeping them slows start-up and stalls frames.
+    return load_quickly(args.config, args.checkpoint, device=args.device, backend=args.backend)
+
+
+def load_quickly(*args: Any, **kwargs: Any) -> "StreamingMOTModel":
+    """`load_model`, keeping the garbage collector off the libraries' many lasting objects.
+
+    Sweeping them slows start-up, and later stalls a frame now and then.
+    """
     gc.disable()
     try:
         from mmuav.apis import load_model
 
-        return load_model(args.config, args.checkpoint, device=args.device, backend=args.backend)
+        return load_model(*args, **kwargs)
     finally:
         gc.freeze()
         gc.enable()

@@ -26,6 +26,12 @@ class Frame:
     elapsed: float
     image: np.ndarray | None
 
+    @property
+    def pixels(self) -> np.ndarray:
+        """The image, for callers that know there is one."""
+        assert self.image is not None
+        return self.image
+
     @classmethod
     def at_rate(cls, number: int, frame_rate: float, image: np.ndarray | None = None) -> "Frame":
         """A frame of a recording, whose frames are evenly spaced."""

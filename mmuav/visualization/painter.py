@@ -31,8 +31,7 @@ class TrackPainter:
 
     def paint(self, frame: Frame, tracks: Tracks) -> np.ndarray:
         """An annotated copy of the frame, BGR (H, W, 3) uint8."""
-        assert frame.image is not None
-        clean = self._intensity(frame.image, frame.elapsed)
+        clean = self._intensity(frame.pixels, frame.elapsed)
         if clean.ndim == 2:
             clean = cv2.cvtColor(clean, cv2.COLOR_GRAY2BGR)
         picture = clean.copy()

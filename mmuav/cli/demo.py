@@ -1,0 +1,53 @@
+"""`mmuav demo`."""
+
+import argparse
+from pathlib import Path
+
+from mmuav.cli.track import add_model_choice
+
+SHOWN_SCORES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDs")
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser(
+        "demo",
+        help="render a synthetic swarm, track it and score the tracks",
+        description="Render a synthetic thermal swarm, track it, and score the tracks.",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("work_dirs", "demo"),
+        metavar="FOLDER",
+        help="where to write (default: %(default)s)",
+    )
+    add_model_choice(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    import cv2
+
+    from mmuav.cli.messages import with_progress
+    from mmuav.cli.track_jobs import Job, load_quickly
+    from mmuav.evaluation.scores import score_sequence
+    from mmuav.io.mot_files import format_labels, read_mot_file
+    from mmuav.io.outputs import Outputs
+    from mmuav.io.video import VideoFile
+    from mmuav.io.video_writer import VideoWriter
+    from mmuav.simulation.synthetic import synthetic_swarm
+
+    video, tracks = args.out / "swarm.mp4", args.out / "tracks.txt"
+    outputs = Outputs(mot=tracks, video=args.out / "tracks.mp4")
+    outputs.check()
+    swarm = synthetic_swarm()
+    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "truth.txt").write_text(format_labels(swarm.truth))
+    with VideoWriter(video, swarm.size, swarm.frame_rate) as writer:
+        for frame in with_progress(swarm.frames(), "rendering", swarm.length):
+            writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_GRAY2BGR))
+
+    Job(str(video), VideoFile(video), outputs).run(load_quickly(args.config))
+    scores = score_sequence(swarm.truth, read_mot_file(tracks, "result")).summary()
+    print("Scores on this synthetic video, which are not a measure of real footage:")
+    print("  " + "   ".join(f"{name} {round(scores[name], 1)}" for name in SHOWN_SCORES))
