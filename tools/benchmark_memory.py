@@ -5,13 +5,12 @@ seconds. Fails if memory at the end is more than 5% above that at a tenth of the
 """
 
 import argparse
+import resource
 import sys
 from collections.abc import Generator, Iterator
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import psutil
 
 from mmuav.apis import Tracks, load_model
 from mmuav.apis.pipeline import track_frames
@@ -39,6 +38,11 @@ class EndlessSwarms:
             yield Frame.at_rate(number, self.frame_rate, image.copy())
 
 
+def resident_megabytes() -> float:
+    """Now, on Linux. The peak would be that of start-up, and could hide a leak."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=100_000)
@@ -52,7 +56,7 @@ def main() -> None:
             yield frame, tracks
             ids = tracks.ids.max(initial=ids)
             if frame.number % max(1, args.frames // 10) == 0:
-                megabytes.append(psutil.Process().memory_info().rss / 1e6)
+                megabytes.append(resident_megabytes())
                 print(f"frame {frame.number:>7}: {ids:>6} ids, {megabytes[-1]:.1f} MB", flush=True)
 
     with TemporaryDirectory() as folder:

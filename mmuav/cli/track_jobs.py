@@ -134,7 +134,7 @@ def _plan(args: Namespace, window: Window | None) -> Job:
         if window:
             window.paced = False
     if isinstance(source, BlankFrames) and (outputs.need_pixels or not args.detections):
-        lack = "to draw on" if args.detections else "to track; give --detections"
+        lack = "to draw on" if args.detections else "to track, and no --detections were given"
         raise InputError(f"{name}: has no frames {lack}")
 
     detections = None

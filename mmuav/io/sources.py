@@ -3,13 +3,11 @@
 import re
 from pathlib import Path
 
-from natsort import natsorted
-
 from mmuav.errors import InputError
 from mmuav.io.folders import FrameFolder, list_images, list_videos
 from mmuav.io.frames import BlankFrames, FrameSource
+from mmuav.io.layouts import find_videos, mot_sequence, mot_sequences
 from mmuav.io.live import Camera, NetworkStream
-from mmuav.io.seqinfo import read_seqinfo
 from mmuav.io.video import VideoFile, without_password
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
@@ -34,46 +32,32 @@ def open_source(location: str, frame_rate: float | None = None, patience: float 
     path = Path(location)
     if re.fullmatch("[0-9]{1,2}", location) and not path.exists():
         return Camera(int(location), patience)
-    if (path / "seqinfo.ini").is_file():
-        return _open_sequence(path, frame_rate)
-    if path.is_dir():
-        return FrameFolder(_image_folder(path), frame_rate)
-    return VideoFile(path, frame_rate)
+    return _open_folder(path, frame_rate) if path.is_dir() else VideoFile(path, frame_rate)
 
 
 def sources_in(folder: Path) -> dict[str, Path]:
-    """The videos, or else the sequences, in a folder of many, by name. Empty for one source."""
-    if not folder.is_dir() or (folder / "seqinfo.ini").is_file():
+    """The videos, frame folders or sequences in a folder of many, by name. Empty for one source."""
+    if not folder.is_dir() or _is_sequence(folder) or _holds_frames(folder):
         return {}
-    videos = list_videos(folder)
-    if len(list_images(_image_folder(folder))) > len(videos):  # more than thumbnails
-        return {}
-    by_name: dict[str, Path] = {}
-    for video in videos:
-        if by_name.setdefault(video.stem, video) != video:
-            raise InputError(f"{video}: its outputs would replace those of {by_name[video.stem]}")
-    return by_name or {
-        path.name: path for path in natsorted(folder.iterdir()) if _is_sequence(path)
+    return find_videos(folder) or {
+        files.name: folder / files.name for files in mot_sequences(folder)
     }
 
 
-def _image_folder(folder: Path) -> Path:
-    return folder / "img1" if (folder / "img1").is_dir() else folder
-
-
-def _is_sequence(path: Path) -> bool:
-    if not path.is_dir() or path.name.startswith("."):
-        return False
-    return (path / "seqinfo.ini").is_file() or bool(list_images(_image_folder(path)))
-
-
-def _open_sequence(folder: Path, frame_rate: float | None) -> FrameSource:
-    info = read_seqinfo(folder / "seqinfo.ini")
-    frame_rate = frame_rate or info.frame_rate
-    if (folder / info.image_folder).is_dir() and list_images(folder / info.image_folder):
-        return FrameFolder(folder / info.image_folder, frame_rate)
-    if len(videos := list_videos(folder)) == 1:
-        return VideoFile(videos[0], frame_rate)
-    if not videos and list_images(folder):
+def _open_folder(folder: Path, frame_rate: float | None) -> FrameSource:
+    if not _is_sequence(folder) and _holds_frames(folder):
         return FrameFolder(folder, frame_rate)
-    return BlankFrames(frame_rate or DEFAULT_FRAME_RATE, info.length, info.size)
+    files = mot_sequence(folder)
+    frame_rate = frame_rate or files.info.frame_rate
+    if files.frames is None:
+        return BlankFrames(frame_rate or DEFAULT_FRAME_RATE, files.info.length, files.info.size)
+    return (FrameFolder if files.frames.is_dir() else VideoFile)(files.frames, frame_rate)
+
+
+def _is_sequence(folder: Path) -> bool:
+    return (folder / "seqinfo.ini").exists() or (folder / "img1").exists()
+
+
+def _holds_frames(folder: Path) -> bool:
+    """Frames may lie beside a video made from them, and videos beside their thumbnails."""
+    return len(list_images(folder)) > len(list_videos(folder))

@@ -47,7 +47,7 @@ def test_a_sequence_gives_its_frame_rate_and_needs_no_frames(tmp_path):
 
 
 def test_a_folder_of_many_lists_its_videos_or_its_sequences(tmp_path):
-    save(tmp_path / "s10" / "1.png")
+    save(tmp_path / "s10" / "img1" / "1.png")
     save(tmp_path / "s9" / "img1" / "1.png")
     (tmp_path / "labels").mkdir()
     assert list(sources_in(tmp_path)) == ["s9", "s10"]
@@ -55,7 +55,7 @@ def test_a_folder_of_many_lists_its_videos_or_its_sequences(tmp_path):
     save(tmp_path / "a.jpg")
     assert sources_in(tmp_path) == {"a": tmp_path / "a.MP4"}
     (tmp_path / "a.avi").touch()
-    with pytest.raises(InputError, match="would replace"):
+    with pytest.raises(InputError, match="has the same name"):
         sources_in(tmp_path)
 
 
