@@ -6,12 +6,13 @@ SHIPPED_MODELS = ("compact", "nano")
 DEFAULT_MODEL = "compact"
 
 _PACKAGE = Path(__file__).parent
+CONFIGS = _PACKAGE / ".mim" / "configs"
 
 
 def config_path(name: str | Path) -> Path:
     """A shipped model's config. Any other name is taken as a path."""
     if name in SHIPPED_MODELS:
-        return _PACKAGE / ".mim" / "configs" / "context_aware" / f"context-aware_{name}_swarm.py"
+        return CONFIGS / "context_aware" / f"context-aware_{name}_swarm.py"
     return Path(name)
 
 

@@ -12,6 +12,7 @@ from mmuav.version import __version__
 COMMAND_MODULES: tuple[str, ...] = (
     "track",
     "demo",
+    "benchmark",
 )
 
 

@@ -5,6 +5,8 @@ from typing import Generic, TypeVar
 
 import mmcv
 import numpy as np
+import torch
+import torch.nn.functional as F
 from mmdet.registry import TASK_UTILS
 from torch import Tensor
 
@@ -29,7 +31,7 @@ class FrontEnd(ABC, Generic[State]):
         """Prepare a uint8 frame, grey (H, W) or BGR (H, W, 3), `elapsed` seconds after the last."""
 
     def prepare_clip(self, clip: Tensor, elapsed: float) -> Tensor:
-        """Prepare an augmented training clip, (T, 3, H, W) uint8, keeping its geometry."""
+        """Prepare an augmented training clip, (T, 3, H, W) uint8. It may be resized."""
         return clip
 
 
@@ -56,3 +58,10 @@ class ResizedFrames(FrontEnd[None]):
             image = mmcv.gray2bgr(image)
         scale = (image.shape[1] / width, image.shape[0] / height)
         return PreparedFrame(image, scale, FrameInfo((width, height), elapsed))
+
+    def prepare_clip(self, clip: Tensor, elapsed: float) -> Tensor:
+        if self.scale is None:
+            return clip
+        size = mmcv.rescale_size((clip.shape[3], clip.shape[2]), tuple(self.scale))[::-1]
+        resized = (F.interpolate(frame[None].float(), size, mode="bilinear") for frame in clip)
+        return torch.cat([frame.round().byte() for frame in resized])

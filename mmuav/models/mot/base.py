@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from mmdet.models.mot import BaseMOTModel
 from mmdet.registry import MODELS, TASK_UTILS
 from mmdet.structures import DetDataSample, TrackSampleList
+from mmdet.structures.bbox import bbox_overlaps
 from mmengine.structures import InstanceData
 from torch import Tensor
 
@@ -85,7 +87,20 @@ class StreamingMOTModel(BaseMOTModel):
             raise InputError(
                 f"{len(detections)} detections in a frame; the limit is {MAX_DETECTIONS_PER_FRAME}"
             )
-        return self.tracker.step(stream.tracker, _usable(stream, detections), info)
+        usable = _usable(stream, detections)
+        kept = detections if usable.all() else detections[usable]
+        return self.tracker.step(stream.tracker, kept, info)
+
+    def start(
+        self, stream: Stream, boxes: Tensor, ids: Tensor, found: Detections, info: FrameInfo
+    ) -> Tracks:
+        """In place of the first `associate`: begin with known (N, 4) boxes under their (N,) ids.
+
+        Each takes the features of the detection in `found` that it overlaps most, if any.
+        """
+        given = Detections(boxes, boxes.new_ones(len(boxes)), _features_at(boxes, found))
+        usable = _usable(stream, given)
+        return self.tracker.start(stream.tracker, given[usable], ids[usable], info)
 
     def predict(
         self, inputs: Sequence[Tensor], data_samples: TrackSampleList, **kwargs: Any
@@ -113,8 +128,7 @@ class StreamingMOTModel(BaseMOTModel):
             detections, info = self.detect([frame])[0], frame.info
         if "first_frame_instances" in sample:
             first = sample.first_frame_instances
-            given = Detections(first.bboxes, first.bboxes.new_ones(len(first)))
-            return self.tracker.start(stream.tracker, given, first.instances_ids, info)
+            return self.start(stream, first.bboxes, first.instances_ids, detections, info)
         return self.associate(stream, detections, info)
 
 
@@ -131,13 +145,20 @@ def given_detections(sample: DetDataSample) -> tuple[Detections, FrameInfo]:
     return Detections(given.bboxes, given.scores, given.get("features")), frame_info(sample)
 
 
-def _usable(stream: Stream, detections: Detections) -> Detections:
+def _features_at(boxes: Tensor, found: Detections) -> Tensor | None:
+    if found.features is None:
+        return None
+    # Column 0 stands for no detection: it has zeros for features, and wins if nothing overlaps.
+    overlaps = F.pad(bbox_overlaps(boxes, found.boxes.to(boxes)), (1, 0), value=1e-6)
+    return F.pad(found.features, (0, 0, 1, 0))[overlaps.nan_to_num().argmax(1)]
+
+
+def _usable(stream: Stream, detections: Detections) -> Tensor:
+    """Which boxes are finite and have an area, (N,) bool."""
     boxes, scores = detections.boxes, detections.scores
     smallest_side = (boxes[:, 2:] - boxes[:, :2]).amin(1)
     usable = (smallest_side > 0) & (boxes.square().sum(1) + scores).isfinite()
-    if usable.all():
-        return detections
-    if not stream.warned_of_bad_boxes:
+    if not (stream.warned_of_bad_boxes or usable.all()):
         stream.warned_of_bad_boxes = True
         warnings.warn("skipping boxes that have no area or are not finite", stacklevel=3)
-    return detections[usable]
+    return usable

@@ -8,6 +8,7 @@ from mmdet.registry import MODELS, TASK_UTILS
 from mmdet.structures import DetDataSample, SampleList, TrackSampleList
 from mmengine.model import stack_batch
 from mmengine.runner import CheckpointLoader, load_state_dict
+from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmuav.engine.checkpoints import set_weights
@@ -20,6 +21,7 @@ from mmuav.models.embeddings.base import (
     match_by_overlap,
 )
 from mmuav.models.mot.base import StreamingMOTModel, frame_info, given_detections
+from mmuav.shipped import SHIPPED_MODELS, weights_path
 from mmuav.structures.detections import CLUTTER, Detections, LabelledFrame
 
 
@@ -31,8 +33,8 @@ class ContextAwareMOT(StreamingMOTModel):
         tracker: An `OnlineTracker`.
         detector: Any mmdet detector. None tracks only the detections that it is given.
         extractor: The `EmbeddingExtractor` that suits the detector.
-        detector_checkpoint: A file or URL whose weights the detector starts training from: those
-            of a detector, or of a whole model of this kind.
+        detector_checkpoint: The weights that the detector starts training from: the file or URL
+            of a detector or of a whole model of this kind, or a shipped model's name.
         freeze_detector: Train the tracker alone.
         gradient_frames: How many frames of each clip, drawn at random, train the detector. It
             runs on the rest in inference mode, this many at a time, so memory follows this
@@ -72,8 +74,23 @@ class ContextAwareMOT(StreamingMOTModel):
     def init_weights(self) -> None:
         super().init_weights()
         # The detector's own `init_cfg` cannot do this: mmdet's DETRs overwrite what it loads.
-        if self.with_detector and self.detector_checkpoint:
-            self._load_detector(self.detector_checkpoint)
+        self.load_detector()
+
+    def load_detector(self) -> None:
+        """Give the detector the weights of `detector_checkpoint`, if there is one."""
+        source = self.detector_checkpoint
+        if not (self.with_detector and source):
+            return
+        if source in SHIPPED_MODELS:
+            source = str(weights_path(source))
+        checkpoint = CheckpointLoader.load_checkpoint(source, map_location="cpu")
+        weights = checkpoint.get("state_dict", checkpoint)
+        prefix = "detector."
+        inner = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+        if self.freeze_detector:
+            set_weights(self.detector, inner or weights, source)
+        else:  # Training will fill what does not fit, such as a head for other classes.
+            load_state_dict(self.detector, inner or weights, logger="current")
 
     def train(self, mode: bool = True) -> "ContextAwareMOT":
         super().train(mode)
@@ -94,11 +111,9 @@ class ContextAwareMOT(StreamingMOTModel):
             losses, labelled = {}, [[_label_given(sample) for sample in clip] for clip in clips]
         else:
             losses, labelled = self._run_detector(inputs, clips)
-        # Half precision cannot hold pixel positions and their squares.
-        with torch.autocast(self.data_preprocessor.mean.device.type, enabled=False):
-            for clip in labelled:
-                for name, value in self.tracker.loss(clip).items():
-                    losses[name] = losses.get(name, 0) + value / len(clips)
+        for clip in labelled:
+            for name, value in self.tracker.loss(clip).items():
+                losses[name] = losses.get(name, 0) + value / len(clips)
         return losses
 
     def _run_detector(
@@ -129,7 +144,7 @@ class ContextAwareMOT(StreamingMOTModel):
             losses, found = self.extractor.learn(self.detector, *batch(taught))
             matched.update(zip(taught, found, strict=True))
         return losses, [
-            [_label(matched[c, t], sample) for t, sample in enumerate(clip)]
+            [_label(matched[c, t], s, _scale(pixels[c][t], s)) for t, s in enumerate(clip)]
             for c, clip in enumerate(clips)
         ]
 
@@ -149,23 +164,22 @@ class ContextAwareMOT(StreamingMOTModel):
     def _batch(self, frames: list[tuple[Tensor, DetDataSample]]) -> tuple[Tensor, SampleList]:
         inputs = stack_batch([self.data_preprocessor.normalise(f[None])[0] for f, _ in frames])
         samples = input_samples(inputs, [(f.shape[1], f.shape[2]) for f, _ in frames])
-        for sample, (_, source) in zip(samples, frames, strict=True):
-            sample.gt_instances = source.gt_instances
+        for sample, (frame, source) in zip(samples, frames, strict=True):
+            truth = source.gt_instances
+            boxes = truth.bboxes * _scale(frame, source)
+            sample.gt_instances = InstanceData(bboxes=boxes, labels=truth.labels)
         return inputs, samples
 
     def _require_detector(self) -> None:
         if not self.with_detector:
             raise InputError("this config has no detector: it tracks only given detections")
 
-    def _load_detector(self, source: str) -> None:
-        checkpoint = CheckpointLoader.load_checkpoint(source, map_location="cpu")
-        weights = checkpoint.get("state_dict", checkpoint)
-        prefix = "detector."
-        inner = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
-        if self.freeze_detector:
-            set_weights(self.detector, inner or weights, source)
-        else:  # Training will fill what does not fit, such as a head for other classes.
-            load_state_dict(self.detector, inner or weights, logger="current")
+
+def _scale(prepared: Tensor, sample: DetDataSample) -> Tensor:
+    """How much the front end enlarged a frame, as factors for a box's corners."""
+    height, width = sample.img_shape[:2]
+    factors = [prepared.shape[2] / width, prepared.shape[1] / height]
+    return sample.gt_instances.bboxes.new_tensor(factors * 2)
 
 
 def _label_given(sample: DetDataSample) -> LabelledFrame:
@@ -177,11 +191,14 @@ def _label_given(sample: DetDataSample) -> LabelledFrame:
     return LabelledFrame(detections, identities, truth.bboxes, truth.instances_ids, info)
 
 
-def _label(matched: Matched, sample: DetDataSample) -> LabelledFrame:
-    """Look identities up. A target that has none is left out, with its detection."""
+def _label(matched: Matched, sample: DetDataSample, scale: Tensor | float = 1.0) -> LabelledFrame:
+    """Look identities up. A target that has none is left out, with its detection.
+
+    The tracker learns in the frame's own pixels, as it tracks, so boxes lose their `scale`.
+    """
     found, truth_rows = matched
     features = None if found.features is None else found.features.float()
-    detections = Detections(found.boxes.float(), found.scores.float(), features)
+    detections = Detections(found.boxes.float() / scale, found.scores.float(), features)
     truth = sample.gt_instances
     ids = truth.instances_ids.long()
     paired = truth_rows != UNMATCHED

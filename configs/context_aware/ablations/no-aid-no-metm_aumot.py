@@ -1,0 +1,5 @@
+"""Table 8, row 1: Hungarian matching above an IoU of 0.3, and no memory."""
+
+_base_ = "../context-aware_deformable-detr-r50_4xb1-60e_aumot.py"
+
+model = dict(tracker=dict(aid=None, idl=dict(match_threshold=0.3), metm=None))

@@ -1,0 +1,27 @@
+"""The compact setting of the identity paper's tables, which fits two CPU cores.
+
+The paper's tracker, made narrow, trains on the shipped compact detector, frozen.
+"""
+
+_base_ = ["../_base_/models/compact.py", "../_base_/recipes/identity_paper.py"]
+
+model = dict(detector_checkpoint="compact", freeze_detector=True, tracker=_base_.tracker)
+model["tracker"].merge(dict(channels=32, embedding=dict(feature_channels=16), aid=dict(window=8)))
+
+train_dataloader = dict(
+    num_workers=0,
+    dataset=dict(
+        sequences=["MultiUAV-002"],
+        split=None,
+        frame_range=(None, -150),
+        occluders=dict(seed=1),
+        pipeline=[dict(type="RandomClipFlip", vertical=0.5), dict(type="PackClip")],
+    ),
+)
+val_dataloader = val_evaluator = val_cfg = None
+test_dataloader = dict(dataset=dict(sequences=["MultiUAV-007"], split=None))
+
+optim_wrapper = dict(optimizer=dict(lr=5e-3), clip_grad=dict(max_norm=1.0), paramwise_cfg=None)
+param_scheduler = [dict(type="CosineAnnealingLR", convert_to_iter_based=True, T_max=6, end=6)]
+train_cfg = dict(max_epochs=6)
+default_hooks = dict(logger=dict(interval=20), checkpoint=dict(save_best=None, rule=None))

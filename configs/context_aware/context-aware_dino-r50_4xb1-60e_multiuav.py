@@ -1,0 +1,6 @@
+"""The identity paper's recipe on DINO."""
+
+_base_ = ["../_base_/models/dino_r50.py", "../_base_/recipes/identity_paper.py"]
+
+model = dict(front_end=_base_.front_end, tracker=_base_.tracker)
+model["tracker"]["embedding"]["feature_channels"] = _base_.feature_channels

@@ -1,0 +1,57 @@
+"""From the names of tables to their reports."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from mmuav.benchmark.plan import Options, Plan
+from mmuav.benchmark.report import Report
+from mmuav.benchmark.tables import Table
+
+
+def run_tables(
+    tables: Sequence[Table],
+    options: Options,
+    occluders: bool,
+    dry_run: bool,
+    say: Callable[[str], None],
+) -> Iterator[Report]:
+    """Do the steps that are not yet done, table by table, and write each table's report."""
+    conditions = {"ours": False} | ({"ours with occluders": True} if occluders else {})
+    plan = Plan(options)
+    announced = 0
+    for table in tables:
+        files = {
+            condition: {row.name: plan.scores(table, row, occluded) for row in table.rows}
+            for condition, occluded in conditions.items()
+        }
+        for step in list(plan.steps.values())[announced:]:
+            done = step.output.exists()
+            say(f"{table.name}: {step.description}{' (done)' if done else ''}")
+            if not (done or dry_run):
+                step.output.parent.mkdir(parents=True, exist_ok=True)
+                step.action(step.output)
+        announced = len(plan.steps)
+        if dry_run:
+            continue
+        scores = {
+            condition: {name: json.loads(file.read_text()) for name, file in rows.items() if file}
+            for condition, rows in files.items()
+        }
+        report = Report(table, _setting(plan, table), scores)
+        flags = dict(compact=options.compact, occluders=occluders, first_frame=options.first_frame)
+        stem = "_".join([table.name, *(flag for flag, used in flags.items() if used)])
+        options.work_dir.mkdir(parents=True, exist_ok=True)
+        (options.work_dir / f"{stem}.md").write_text(report.markdown(), encoding="utf-8")
+        report.write_csv(options.work_dir / f"{stem}.csv")
+        say(f"{table.name}: wrote {options.work_dir / stem}.md and .csv")
+        yield report
+
+
+def _setting(plan: Plan, table: Table) -> str:
+    dataset = plan.config(table, table.base).test_dataloader.dataset
+    videos = ", ".join(dataset.get("sequences") or []) or "the config's test set"
+    if dataset.get("split") == "val":
+        videos = f"the validation part of {dataset.data_root}, which also chose the checkpoint"
+    size = "the compact setting" if plan.options.compact else "full size"
+    boxes = "with" if plan.options.first_frame or dataset.get("first_frame") else "without"
+    return f"Ours: {size}, on {videos}, {boxes} first-frame boxes."
