@@ -1,5 +1,7 @@
 """From a config and a checkpoint to a model that is ready to track."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -51,16 +53,30 @@ def _check_device(device: str) -> None:
         raise InputError(f"device {device}: {_first_line(error)}") from error
 
 
-def _build(path: Path) -> StreamingMOTModel:
+def read_config(config: str | Path) -> Config:
+    """A shipped model's config, or a file's."""
+    path = config_path(config)
     if not path.is_file():
         raise InputError(f"{path}: neither a config file nor one of {', '.join(SHIPPED_MODELS)}")
     init_default_scope("mmdet")
+    with blaming_config(path):
+        return Config.fromfile(path)
+
+
+@contextmanager
+def blaming_config(path: str | Path) -> Iterator[None]:
+    """Report in one line whatever goes wrong while a config is run or built."""
     try:
-        model = MODELS.build(Config.fromfile(path).model)
+        yield
     except InputError:
         raise
     except Exception as error:  # a config is a program, and can fail in any way
         raise InputError(f"{path}: {type(error).__name__}: {_first_line(error)}") from error
+
+
+def _build(path: Path) -> StreamingMOTModel:
+    with blaming_config(path):
+        model = MODELS.build(read_config(path).model)
     if not isinstance(model, StreamingMOTModel):
         raise InputError(f"{path}: {type(model).__name__} is not one of mmuav's tracking models")
     return model

@@ -11,6 +11,9 @@ from mmuav.version import __version__
 # Each module has `add_parser(subparsers)`, which sets `run` on the parsed arguments.
 COMMAND_MODULES: tuple[str, ...] = (
     "track",
+    "eval",
+    "check",
+    "tune",
     "demo",
     "benchmark",
 )

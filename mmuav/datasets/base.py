@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-import cv2
 import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
@@ -44,7 +43,7 @@ class ClipDataset(BaseDataset, ABC):
         first_frame: Start tracks from known boxes when testing. True takes them from the truth; a
             folder under `data_root` holds a label file a sequence.
         occluders: Arguments of `Occluders`, such as `dict(seed=0)`.
-        keep_decoded: Keep every frame that was read in memory, in each worker.
+        keep_decoded: Decode each sequence once and keep its frames in memory, in each worker.
         metainfo: As in mmengine's `BaseDataset`.
         lazy_init: As in mmengine's `BaseDataset`.
 
@@ -88,7 +87,7 @@ class ClipDataset(BaseDataset, ABC):
         self.pixels = pixels and not detections
         self.detections, self.first_frame, self.occluders = detections, first_frame, occluders
         self.sequences: list[VideoSequence] = []
-        self._decoded: dict[tuple[str, int], np.ndarray] | None = {} if keep_decoded else None
+        self._decoded: dict[str, list[np.ndarray]] | None = {} if keep_decoded else None
         self._last_read: VideoSequence | None = None
         super().__init__(
             data_root=str(data_root),
@@ -168,7 +167,8 @@ class ClipDataset(BaseDataset, ABC):
         if self.pixels:
             clip["img"] = [self._image(sequence, number) for number in numbers]
             if not self.test_mode:
-                clip["img"] = _as_bgr_bytes(clip["img"], 1 / frame_rate)
+                to_bytes = IntensityMapper()
+                clip["img"] = [to_bytes.bgr(image, 1 / frame_rate) for image in clip["img"]]
         if sequence.truth is not None:
             clip |= self._labels(sequence.truth, numbers)
         if (found := sequence.detections) is not None:
@@ -196,18 +196,18 @@ class ClipDataset(BaseDataset, ABC):
         self._last_read = sequence
         if self._decoded is None:
             return sequence.image(number)
-        if (sequence.name, number) not in self._decoded:
-            self._decoded[sequence.name, number] = sequence.image(number)
-        return self._decoded[sequence.name, number]
+        if sequence.name not in self._decoded:
+            self._decoded[sequence.name] = [sequence.image(n) for n in sequence.frames]
+        return self._decoded[sequence.name][number - sequence.frames.start]
 
     def _labels(self, truth: MotTable, numbers: range) -> dict[str, list]:
-        truth = truth[truth.rows(numbers[0], numbers[-1])]
+        truth = truth.within(numbers)
         targets = truth[truth.is_target]
         if self.test_mode:
             others = truth[~truth.is_target]
             ignored = dict(bboxes=others.boxes.astype(np.float32), labels=others.classes)
             return dict(gt_instances=[_instances(targets)], ignored_instances=[ignored])
-        targets = targets[(targets.boxes[:, 2:] > targets.boxes[:, :2]).all(1)]
+        targets = targets[targets.has_area]
         boxes = targets.boxes.astype(np.float32)
         identities = np.unique(targets.ids, return_inverse=True)[1]
         rows = (targets.rows(number, number) for number in numbers)
@@ -242,7 +242,7 @@ class ClipDataset(BaseDataset, ABC):
         if labels is None:
             raise InputError(f"{sequence.name}: has no labels to take first-frame boxes from")
         first = labels.in_frame(sequence.frames.start)
-        return first[first.is_target & (first.boxes[:, 2:] > first.boxes[:, :2]).all(1)]
+        return first[first.is_target & first.has_area]
 
 
 def _instances(table: MotTable) -> dict[str, np.ndarray]:
@@ -253,9 +253,3 @@ def _given(found: SequenceDetections, number: int) -> dict[str, np.ndarray]:
     rows = found.table.rows(number, number)
     columns = dict(bboxes=found.table.boxes, scores=found.table.scores, features=found.features)
     return {key: np.array(v[rows], np.float32) for key, v in columns.items() if v is not None}
-
-
-def _as_bgr_bytes(images: list[np.ndarray], elapsed: float) -> list[np.ndarray]:
-    to_bytes = IntensityMapper()
-    mapped = (to_bytes(image, elapsed) for image in images)
-    return [cv2.cvtColor(im, cv2.COLOR_GRAY2BGR) if im.ndim == 2 else im for im in mapped]

@@ -10,7 +10,6 @@ from mmuav.io.detection_cache import SequenceDetections
 from mmuav.io.layouts import SequenceFiles
 from mmuav.io.mot_files import MotTable, read_mot_file
 from mmuav.io.random_access import Recording, open_recording
-from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
 
 @dataclass
@@ -43,7 +42,7 @@ class VideoSequence:
     def from_files(
         cls, files: SequenceFiles, default_size: tuple[int, int] | None = None
     ) -> "VideoSequence":
-        """The pixels decide length and size; `seqinfo.ini` decides the frame rate."""
+        """The pixels, if there are any, decide the length and the size."""
         recording = open_recording(files.frames) if files.frames else None
         info = files.info
         length = recording.length if recording else info.length
@@ -56,13 +55,13 @@ class VideoSequence:
                 f"{files.truth or files.detections}: with no frames beside it, "
                 "seqinfo.ini must give imWidth, imHeight and seqLength"
             )
-        frame_rate = info.frame_rate or (recording and recording.frame_rate) or DEFAULT_FRAME_RATE
+        frame_rate = files.frame_rate(recording.frame_rate if recording else None)
         return cls(files.name, range(1, length + 1), size, frame_rate, recording, truth)
 
     def keep_frames(self, frames: range) -> None:
         self.frames = frames
         if self.truth is not None:
-            self.truth = self.truth[self.truth.rows(frames.start, frames.stop - 1)]
+            self.truth = self.truth.within(frames)
 
     def occlude(self, occluders: Occluders) -> None:
         """Paint over the frames from now on. Hidden targets leave the truth."""

@@ -8,6 +8,7 @@ from natsort import natsorted
 from mmuav.errors import InputError
 from mmuav.io.folders import list_images, list_videos
 from mmuav.io.seqinfo import SeqInfo, read_seqinfo
+from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class SequenceFiles:
     truth: Path | None = None
     detections: Path | None = None
     info: SeqInfo = field(default_factory=SeqInfo)
+
+    def frame_rate(self, recorded: float | None) -> float:
+        """`seqinfo.ini` overrules the rate that a video records."""
+        return self.info.frame_rate or recorded or DEFAULT_FRAME_RATE
 
 
 def find_videos(folder: Path) -> dict[str, Path]:

@@ -80,9 +80,17 @@ class MotTable:
         """Which rows of truth are to be tracked, (N,) bool."""
         return (self.scores != 0) & (self.classes == TARGET_CLASS)
 
+    @property
+    def has_area(self) -> np.ndarray:
+        return (self.boxes[:, 2:] > self.boxes[:, :2]).all(1)
+
     def rows(self, first: int, last: int) -> slice:
         """The rows of frames `first` to `last`, both included."""
         return slice(*self.frames.searchsorted([first, last + 1]))
+
+    def within(self, frames: range) -> "MotTable":
+        """All rows from the range's start to its stop, whatever its step."""
+        return self[self.rows(frames.start, frames.stop - 1)]
 
     def in_frame(self, frame: int) -> "MotTable":
         return self[self.rows(frame, frame)]

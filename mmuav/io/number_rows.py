@@ -44,8 +44,9 @@ def read_number_rows(path: Path, min_columns: int, member: str | None = None) ->
     body = [(number, line) for number, line in numbered[start:] if not line.startswith("#")]
     lines = np.array([number for number, _ in body], dtype=np.int64)
     if not body:
-        if headings and not numbered[-1][1].lstrip("#\"' ").lower().startswith("frame"):
-            raise InputError(f"{path}:{numbered[0][0]}: this is text, not rows of numbers")
+        prose = [number for number, line in numbered if not line.startswith("#")]
+        if prose and not (header and "frame" in header[1][0].lower()):
+            raise InputError(f"{path}:{prose[0]}: this is text, not rows of numbers")
         return NumberRows(np.empty((0, min_columns)), lines, header)
 
     rows = _cells([line for _, line in body])
@@ -70,7 +71,7 @@ def _is_data(line: str) -> bool:
     if line.startswith("#"):
         return False
     numbers = [_is_number(cell.replace(",", ".")) for cell in _cells([line])[0]]
-    return all(numbers) or sum(numbers) >= 4
+    return all(numbers[:2]) or sum(numbers) >= 4
 
 
 def _is_number(cell: str) -> bool:

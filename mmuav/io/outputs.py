@@ -1,6 +1,5 @@
 """Sends each frame's tracks everywhere that the user asked for."""
 
-import os
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from mmuav.errors import InputError
 from mmuav.io.frames import Frame
 from mmuav.io.track_files import TrackFile, json_lines, mot_lines
 from mmuav.io.video_writer import VideoWriter
+from mmuav.io.writable import check_writable
 from mmuav.structures.tracks import Tracks
 from mmuav.visualization.painter import TrackPainter
 from mmuav.visualization.window import Window
@@ -44,16 +44,7 @@ class Outputs:
 
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a file that cannot be written or would replace an input."""
-        taken = {path.resolve() for path in inputs}
-        for path in self.paths:
-            if path.resolve() in taken:
-                raise InputError(f"{path}: is already an input or an output of this command")
-            taken.add(path.resolve())
-            if path.is_dir():
-                raise InputError(f"{path}: is a folder; name a file")
-            nearest = next(place for place in (path, *path.parents) if place.exists())
-            if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
-                raise InputError(f"{path}: cannot be written")
+        check_writable(self.paths, inputs)
         if self.video and self.video.suffix.lower() != ".mp4":
             raise InputError(f"{self.video}: the video is an MP4, so its name must end in .mp4")
 

@@ -43,6 +43,11 @@ class IntensityMapper:
         levels = (image - np.float32(middle)) / np.float32(step) + MIDDLE_LEVEL
         return cv2.convertScaleAbs(levels.clip(0, 255))
 
+    def bgr(self, image: np.ndarray, elapsed: float) -> np.ndarray:
+        """The same, always with three channels."""
+        image = self(image, elapsed)
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+
     def _follow(self, image: np.ndarray, elapsed: float) -> np.ndarray:
         wanted = _best_window(image)
         if self._window is None:

@@ -1,0 +1,135 @@
+"""Searches a tracker's thresholds on a config's validation set."""
+
+import os
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from mmdet.registry import DATASETS, MODELS
+from mmengine.config import Config
+from mmengine.dataset import pseudo_collate
+from mmengine.evaluator import Evaluator
+
+from mmuav.datasets.base import ClipDataset
+from mmuav.datasets.caching import cache_detections
+from mmuav.errors import InputError
+from mmuav.models.mot.base import StreamingMOTModel
+
+SearchSpace = dict[str, tuple[float, float]]
+
+_SEARCH_SPACE: SearchSpace = {
+    "min_score": (0.05, 0.5),
+    "idl.init_threshold": (0.1, 0.7),
+    "idl.match_threshold": (0.1, 0.9),
+    "idl.wake_threshold": (0.1, 0.9),
+    "metm.max_dormancy": (1.0, 8.0),
+    "report.min_presence": (0.2, 0.8),
+    "report.max_coast": (0.0, 0.6),
+}
+# Against a newborn column, these thresholds are log-odds and not probabilities.
+_LOG_ODDS: SearchSpace = {"idl.match_threshold": (-3.0, 3.0), "idl.wake_threshold": (-3.0, 3.0)}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Settings under `model.tracker`, by dotted name, and their HOTA."""
+
+    settings: dict[str, float]
+    hota: float
+    first_frame_boxes: bool
+
+
+def search_space(config: Config) -> SearchSpace:
+    """The config's own `search_space`, or else the usual thresholds that its tracker has."""
+    tracker = config.model.tracker
+    usual = _SEARCH_SPACE | (_LOG_ODDS if _setting(tracker, "idl.newborn_column") else {})
+    space = config.get("search_space") or {
+        name: bounds for name, bounds in usual.items() if _setting(tracker, name) is not None
+    }
+    if not space:
+        raise InputError(f"{config.filename}: name this tracker's settings in `search_space`")
+    for name, (low, high) in space.items():
+        if not isinstance(_setting(tracker, name), int | float) or low > high:
+            raise InputError(
+                f"{config.filename}: search_space[{name!r}] must be the lowest and the highest "
+                "value of a number that model.tracker sets"
+            )
+    return dict(space)
+
+
+def search(config: Config, model: StreamingMOTModel, trials: int) -> Iterator[Trial]:
+    """Try the config's own settings, then Optuna's, each in place of `model.tracker`."""
+    try:
+        import optuna
+    except ImportError:
+        raise InputError("tuning needs Optuna: pip install optuna") from None
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    space = search_space(config)
+    own = {name: _setting(config.model.tracker, name) for name in space}
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+    study.enqueue_trial(own)
+    weights, device = model.tracker.state_dict(), model.data_preprocessor.device
+    with TemporaryDirectory() as cache:
+        dataset = _with_detections(config.val_dataloader.dataset, model, Path(cache))
+        for _ in range(trials):
+            trial = study.ask()
+            settings = {name: _suggest(trial, name, own[name], *space[name]) for name in space}
+            changed = Config(deepcopy(config.model.tracker))
+            changed.merge_from_dict(settings)
+            model.tracker = MODELS.build(changed.to_dict()).to(device).eval()
+            model.tracker.load_state_dict(weights)
+            scores = _test(model, dataset, Evaluator(config.val_evaluator))
+            study.tell(trial, scores["HOTA"])
+            yield Trial(settings, scores["HOTA"], bool(scores["first_frame_boxes"]))
+
+
+def tuned_config(trial: Trial, base: Path, path: Path) -> str:
+    """The text of a config at `path` that is `base` with the trial's settings."""
+    tracker = Config()
+    tracker.merge_from_dict(trial.settings)
+    relative = os.path.relpath(base.resolve(), path.resolve().parent)
+    return (
+        f'"""Thresholds from `mmuav tune`: HOTA {trial.hota:.2f} on the set that chose them."""\n\n'
+        f"_base_ = {relative!r}\n\n"
+        f"{Config(dict(model=dict(tracker=tracker.to_dict()))).pretty_text}"
+    )
+
+
+def _setting(tracker: Mapping, name: str) -> Any:
+    keys = name.split(".")
+    return reduce(
+        lambda part, key: part.get(key) if isinstance(part, Mapping) else None, keys, tracker
+    )
+
+
+def _suggest(trial: Any, name: str, own: float, low: float, high: float) -> float:
+    whole = all(isinstance(value, int) for value in (own, low, high))
+    suggest = trial.suggest_int if whole else trial.suggest_float
+    value = suggest(name, min(low, own), max(high, own))
+    return value if value == own else round(value, 3)
+
+
+def _with_detections(options: dict, model: StreamingMOTModel, cache: Path) -> ClipDataset:
+    dataset = DATASETS.build(options)
+    if not isinstance(dataset, ClipDataset) or all(s.truth is None for s in dataset.sequences):
+        raise InputError("tuning needs a val_dataloader of labelled videos")
+    if dataset.detections:
+        return dataset
+    cache_detections(model, dataset, cache)
+    return DATASETS.build(dict(options, detections=cache))
+
+
+@torch.no_grad()
+def _test(model: StreamingMOTModel, dataset: ClipDataset, evaluator: Evaluator) -> dict[str, float]:
+    """The validation loop, so that a tuned config tests to the score found here."""
+    for index in range(len(dataset)):
+        evaluator.process(model.val_step(pseudo_collate([dataset[index]])))
+    return {
+        key.rpartition("/")[2]: value for key, value in evaluator.evaluate(len(dataset)).items()
+    }

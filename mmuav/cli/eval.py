@@ -1,0 +1,95 @@
+"""`mmuav eval`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from mmuav.cli.messages import say, with_progress
+from mmuav.errors import InputError
+from mmuav.io.writable import check_writable
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser(
+        "eval",
+        help="score tracks against the truth",
+        description="Score MOTChallenge result files. Give two files or two folders.",
+    )
+    parser.add_argument(
+        "truth",
+        type=Path,
+        metavar="TRUTH",
+        help="a label file, or a folder of NAME.txt, NAME/gt/gt.txt or CVAT's NAME.zip",
+    )
+    parser.add_argument(
+        "result", type=Path, metavar="RESULT", help="a result file, or a folder of NAME.txt"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object, not a table")
+    parser.add_argument(
+        "--frames",
+        nargs=2,
+        type=int,
+        metavar=("FIRST", "LAST"),
+        help="score only these frames, counted from 1",
+    )
+    parser.add_argument(
+        "--skip-missing",
+        action="store_true",
+        help="leave out sequences that have no result file, which otherwise score 0",
+    )
+    pictures = parser.add_argument_group("seeing what went wrong")
+    pictures.add_argument("--report", type=Path, metavar="FILE", help="write one HTML page")
+    pictures.add_argument(
+        "--error-video",
+        type=Path,
+        metavar="PATH",
+        help="write an MP4 that colours misses, false boxes and switches; for folders, a folder",
+    )
+    pictures.add_argument(
+        "--videos",
+        type=Path,
+        metavar="PATH",
+        help="the video or frames, or a folder of them; a MOTChallenge sequence has its own",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmuav.evaluation.comparison import compare, pair_files, summarise
+    from mmuav.visualization.mistakes import write_error_video
+    from mmuav.visualization.report import render_report
+
+    if args.frames and not 1 <= args.frames[0] <= args.frames[1]:
+        raise InputError("--frames needs 1 <= FIRST <= LAST")
+    frames = range(args.frames[0], args.frames[1] + 1) if args.frames else None
+    pairs = pair_files(args.truth, args.result, args.videos, args.skip_missing)
+    videos = {}
+    for files, _ in pairs if args.error_video else ():
+        if files.frames is None:
+            raise InputError(f"{files.name}: an error video needs its frames; give --videos")
+        in_folder = args.error_video / f"{files.name}.mp4"
+        videos[files.name] = in_folder if args.result.is_dir() else args.error_video
+    outputs = [*videos.values(), *filter(None, [args.report])]
+    inputs = [path for files, result in pairs for path in (files.truth, files.frames, result)]
+    check_writable(outputs, filter(None, inputs))
+
+    comparisons = [compare(files, result, frames, bool(outputs)) for files, result in pairs]
+    summary = summarise(comparisons)
+    if args.json:
+        scores = summary.as_dict()
+        if not args.result.is_dir():
+            del scores["sequences"]
+        print(json.dumps(scores))
+    else:
+        print(summary)
+
+    for path in outputs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if args.report:
+        page = render_report(args.result.resolve().name, summary, comparisons)
+        args.report.write_text(page, encoding="utf-8", errors="replace")
+        say(f"Wrote {args.report}")
+    if videos:
+        for comparison in with_progress(comparisons, "Error videos", len(comparisons)):
+            write_error_video(videos[comparison.files.name], comparison)
+        say(f"Wrote {args.error_video}")

@@ -1,0 +1,57 @@
+"""`mmuav tune`."""
+
+import argparse
+from pathlib import Path
+
+from mmuav.cli.messages import say, with_progress
+from mmuav.errors import InputError
+from mmuav.io.writable import check_writable
+from mmuav.shipped import config_path
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser(
+        "tune",
+        help="search the tracker's thresholds on your validation videos",
+        description="Search the tracker's thresholds for the best HOTA on a config's validation "
+        "set, and write them as a config. The best so far is kept if you interrupt it.",
+    )
+    parser.add_argument("config", metavar="CONFIG", help="a config, which is run as Python")
+    parser.add_argument("--checkpoint", help="a file of weights, or a shipped model's name")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the new config")
+    parser.add_argument(
+        "--trials", type=int, default=40, help="how many settings to try (default: %(default)s)"
+    )
+    parser.add_argument("--device", default="cpu", help="such as cuda:0 (default: %(default)s)")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    base = config_path(args.config)
+    check_writable([args.out], [base])
+    if args.out.suffix != ".py":
+        raise InputError(f"{args.out}: a config's name must end in .py")
+    if args.trials < 1:
+        raise InputError("--trials must be 1 or more")
+
+    from mmengine.logging import MMLogger
+
+    from mmuav.apis.models import blaming_config, load_model, read_config
+    from mmuav.apis.tuning import search, tuned_config
+
+    MMLogger.get_current_instance().setLevel("ERROR")
+    config = read_config(args.config)
+    model = load_model(args.config, args.checkpoint, device=args.device)
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    records = []
+    with blaming_config(args.config):
+        for trial in with_progress(search(config, model, args.trials), "Trials", args.trials):
+            if not records or trial.hota > records[-1].hota:
+                records.append(trial)
+                args.out.write_text(tuned_config(trial, base, args.out), encoding="utf-8")
+    own, best = records[0], records[-1]
+    boxes = "used" if best.first_frame_boxes else "not used"
+    print(f"Validation HOTA: {own.hota:.2f} -> {best.hota:.2f} (first-frame boxes {boxes})")
+    for name, value in best.settings.items():
+        print(f"  {name}: {own.settings[name]} -> {value}")
+    say(f"Wrote {args.out}")

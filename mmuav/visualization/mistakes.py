@@ -1,0 +1,94 @@
+"""Pictures of a tracker's mistakes."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mmuav.evaluation.comparison import Comparison
+from mmuav.evaluation.mistakes import MISSED, FrameVerdict, Span
+from mmuav.io.mot_files import MotTable
+from mmuav.io.video_writer import VideoWriter
+from mmuav.models.frames.intensity import IntensityMapper
+from mmuav.visualization.drawing import FONT, Colour, draw_box, draw_label, line_width
+
+COLOURS: dict[str, Colour] = dict(
+    match=(150, 200, 60), miss=(50, 70, 240), false=(40, 210, 250), switch=(240, 90, 220)
+)
+"""BGR. The report uses the same."""
+CROP_SIDE = 176
+_SWITCH_SHOWN_FOR = 0.5  # seconds; a single frame would pass unseen
+_CROP_SPACING = 3  # frames
+
+
+def draw_verdict(image: np.ndarray, verdict: FrameVerdict, switched: Collection[int]) -> None:
+    """Outline tracks with their ids and missed targets without. `switched` holds track ids."""
+    result = verdict.result
+    for track, box, false in zip(result.ids.tolist(), result.boxes, verdict.false, strict=True):
+        colour = COLOURS["false" if false else "switch" if track in switched else "match"]
+        draw_box(image, box, colour)
+        draw_label(image, str(track), box, colour)
+    for box in verdict.truth.boxes[verdict.tracks == MISSED]:
+        draw_box(image, box, COLOURS["miss"])
+
+
+def write_error_video(path: Path, comparison: Comparison) -> None:
+    """The scored frames, with each box in the colour of its verdict."""
+    recording = comparison.recording
+    assert recording is not None
+    frame_rate = comparison.files.frame_rate(recording.frame_rate)
+    to_bytes = IntensityMapper()
+    shown_until: dict[int, float] = {}
+    with VideoWriter(path, recording.size, frame_rate) as video:
+        for number in comparison.frames:
+            image = to_bytes.bgr(recording.read(number), 1 / frame_rate)
+            if verdict := comparison.verdicts.get(number):
+                until = number + _SWITCH_SHOWN_FOR * frame_rate
+                shown_until |= dict.fromkeys(verdict.tracks[verdict.switched].tolist(), until)
+                shown_until = {track: end for track, end in shown_until.items() if end >= number}
+                draw_verdict(image, verdict, shown_until)
+            _draw_legend(image, number)
+            video.write(image)
+    recording.close()
+
+
+def crops_of(span: Span, comparison: Comparison) -> dict[int, np.ndarray]:
+    """Enlarged views of where a span begins, just before, then and just after, by frame."""
+    centre = (span.box[:2] + span.box[2:]) / 2
+    zoom = CROP_SIDE / max(2.5 * (span.box[2:] - span.box[:2]).max(), 64)
+    offset = CROP_SIDE / 2 - zoom * centre
+
+    def enlarged(table: MotTable) -> MotTable:
+        return replace(table, boxes=table.boxes * zoom + np.tile(offset, 2))
+
+    crops = {}
+    to_bytes = IntensityMapper()
+    for number in (span.first - _CROP_SPACING, span.first, span.first + _CROP_SPACING):
+        number = min(max(number, comparison.frames[0]), comparison.frames[-1])
+        crop = np.full((CROP_SIDE, CROP_SIDE, 3), 40, np.uint8)
+        if comparison.recording:
+            # OpenCV puts a pixel's centre at whole coordinates; boxes put its corner there.
+            warp = np.column_stack([zoom * np.eye(2), offset + (zoom - 1) / 2])
+            image = to_bytes.bgr(comparison.recording.read(number), 0)
+            crop = cv2.warpAffine(image, warp, (CROP_SIDE, CROP_SIDE))
+        if verdict := comparison.verdicts.get(number):
+            truth, result = enlarged(verdict.truth), enlarged(verdict.result)
+            near = ((result.boxes[:, 2:] > 0) & (result.boxes[:, :2] < CROP_SIDE)).all(1)
+            view = replace(verdict, truth=truth, result=result[near], false=verdict.false[near])
+            draw_verdict(crop, view, [span.track] if span.switched and number >= span.first else [])
+        crops[number] = crop
+    return crops
+
+
+def _draw_legend(image: np.ndarray, number: int) -> None:
+    thickness = line_width(image)
+    words = {f"frame {number:<6}": (255, 255, 255), **COLOURS}
+    left = 4 * thickness
+    for word, colour in words.items():
+        (width, height), _ = cv2.getTextSize(f"{word} ", FONT, 0.4 * thickness, thickness)
+        for offset, shade in ((1, (0, 0, 0)), (0, colour)):
+            place = (left + offset, len(image) - height // 2 + offset)
+            cv2.putText(image, word, place, FONT, 0.4 * thickness, shade, thickness)
+        left += width
