@@ -1,0 +1,93 @@
+"""A different imperfect detector for every clip, so that a tracker learns to suit any."""
+
+import numpy as np
+from scipy.special import expit
+
+from mmuav.simulation.real_paths import Scenario, correlated_noise
+from mmuav.structures.detections import CLUTTER
+
+
+def simulate_detections(
+    rng: np.random.Generator, scenario: Scenario
+) -> tuple[np.ndarray, np.ndarray]:
+    """Detect a flight of K targets badly.
+
+    Returns:
+        Centre, size and score of J possible detections a frame, (T, J, 5), NaN where there is
+        none; and the target of each, or `CLUTTER`, (J,).
+    """
+    flight = scenario.flight
+    confidence = rng.uniform(-0.2, 2.0)  # the mean log-odds of a true detection
+    hits = _detect_targets(rng, flight, confidence)
+    if rng.random() < 0.5:
+        _merge_neighbours(rng, hits)
+    clutter_confidence = min(confidence - rng.uniform(1.2, 2.8), -0.3)
+    clutter = _clutter(rng, scenario, hits, clutter_confidence)
+    identities = np.concatenate([np.arange(flight.shape[1]), np.full(clutter.shape[1], CLUTTER)])
+    return np.concatenate([hits, clutter], 1), identities
+
+
+def _detect_targets(rng: np.random.Generator, flight: np.ndarray, confidence: float) -> np.ndarray:
+    """Boxes with heavy-tailed errors that linger, and scores and misses that follow visibility."""
+    length, targets = flight.shape[:2]
+    visibility = correlated_noise(rng, (length, targets), rng.uniform(0.8, 0.99))
+    dependence = rng.uniform(0.3, 1) * (rng.random() < 0.6)  # else every frame is a fresh draw
+    logits = confidence + dependence * 0.8 * visibility
+    logits += rng.uniform(0.3, 0.9) * (1 - dependence / 2) * rng.normal(size=logits.shape)
+
+    lingering = dependence * rng.uniform(0, 0.9)
+    shape, freedom = (length, targets, 4), rng.uniform(4, 30)
+    errors = np.sqrt(1 - lingering) * rng.standard_t(freedom, shape)
+    errors += np.sqrt(lingering) * correlated_noise(rng, shape, rng.uniform(0.6, 0.97))
+    errors *= np.exp(-0.25 * dependence * visibility)[..., None]
+    hits = np.concatenate([flight, expit(logits)[..., None]], 2)
+    centre_error = rng.uniform(0.1, 0.65) + rng.uniform(0, 0.015) * flight[..., 2:]
+    hits[..., :2] += errors[..., :2] * centre_error
+    hits[..., 2:4] *= np.exp((errors[..., 2:] * rng.uniform(0.02, 0.1)).clip(-0.6, 0.6))
+
+    miss_rate = 0.22 * rng.random() ** 1.7
+    missed = rng.random(logits.shape) < miss_rate * np.exp(-dependence * (1.5 * visibility + 1))
+    hits[missed | np.isnan(flight[..., 0])] = np.nan
+    return hits
+
+
+def _merge_neighbours(rng: np.random.Generator, hits: np.ndarray) -> None:
+    """Give two overlapping targets one box between them, in place."""
+    reach = rng.uniform(0.25, 0.7)
+    offsets = (hits[:, :, None, :2] - hits[:, None, :, :2]) / hits[:, :, None, 2:4]
+    close = np.triu(np.linalg.norm(offsets, axis=3) < reach, 1)
+    for frame, first, second in zip(*close.nonzero(), strict=True):
+        pair = hits[frame, [first, second]]
+        if not np.isnan(pair).any():
+            hits[frame, first, :2] += (pair[1, :2] - pair[0, :2]) * rng.uniform(0.1, 0.5)
+            hits[frame, first, 2:4] += abs(pair[1, :2] - pair[0, :2]) * rng.uniform(0, 0.5)
+            hits[frame, second] = np.nan
+
+
+def _clutter(
+    rng: np.random.Generator, scenario: Scenario, hits: np.ndarray, confidence: float
+) -> np.ndarray:
+    """One-frame blips, fixed spots such as windows that flicker, and second boxes on targets."""
+    length = len(hits)
+    real = hits[~np.isnan(hits[..., 0])]
+    sizes = real[:, 2:4] if len(real) else np.full((1, 2), 8.0)
+    blips, spots = 12, rng.integers(1, 12) * (rng.random() < 0.45)
+    flicker = correlated_noise(rng, (length, spots), 0.9) + rng.normal(0, 0.6, spots)
+
+    clutter = np.empty((length, blips + spots, 5))
+    clutter[..., :2] = rng.random((length, blips + spots, 2)) * scenario.size
+    clutter[..., 2:4] = sizes[rng.integers(len(sizes), size=clutter.shape[:2])]
+    clutter[:, blips:] = clutter[:1, blips:]
+    clutter[:, blips:, :2] += scenario.camera[:, None] + rng.normal(0, 0.5, (length, spots, 2))
+    clutter[..., 2:4] *= np.exp(rng.normal(0, 0.1, (*clutter.shape[:2], 2)))
+    logits = confidence + rng.uniform(0.4, 0.9) * rng.normal(size=clutter.shape[:2])
+    logits[:, blips:] = min(confidence, -1.2) + 0.35 * flicker + rng.normal(0, 0.2, flicker.shape)
+    clutter[..., 4] = expit(logits)
+    if hits.shape[1] and rng.random() < 0.3:
+        twin = hits[np.arange(length), rng.integers(hits.shape[1], size=length)]
+        clutter[:, 0, :2] = twin[:, :2] + twin[:, 2:4] * rng.normal(0, 0.5, (length, 2))
+
+    blipping = rng.random((length, blips)) < 0.35 * rng.random() ** 2
+    shown = np.concatenate([blipping, flicker + rng.normal(0, 0.5, flicker.shape) > -0.3], 1)
+    clutter[~shown | np.isnan(clutter[..., 0])] = np.nan
+    return clutter
