@@ -194,5 +194,5 @@ def _motion_losses(motion: MotionModel, lessons: Sequence[Lesson]) -> dict[str, 
     return dict(
         loss_forecast=0.1 * forecast,
         loss_box=2 * (visible.sum() - overlaps.sum()) / count,
-        loss_presence=presence / count,
+        loss_presence=2 * presence / max(len(present), 1),
     )
