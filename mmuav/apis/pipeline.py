@@ -101,10 +101,9 @@ def _associate(
         if first is None:
             yield frame, model.associate(stream, detections, info)
         else:
-            device = detections.boxes.device
-            given = as_detections(first.boxes, [1] * len(first), device)
-            ids, first = torch.tensor(first.ids, device=device), None
-            yield frame, model.tracker.start(stream.tracker, given, ids, info)
+            boxes = detections.boxes.new_tensor(first.boxes)
+            ids, first = torch.tensor(first.ids, device=boxes.device), None
+            yield frame, model.start(stream, boxes, ids, detections, info)
 
 
 def _read_ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:

@@ -19,7 +19,7 @@ def test_the_test_tool_draws_each_sequence_and_tracks_as_the_api_does(multiuav_r
         "test_dataloader.dataset.sequences": f"[{','.join(names)}]",
         "test_evaluator.result_dir": tmp_path / "results",
     }
-    arguments = [config_path("nano"), weights_path("nano"), "--work-dir", tmp_path]
+    arguments = [config_path("compact"), weights_path("compact"), "--work-dir", tmp_path]
     arguments += ["--show-dir", tmp_path / "shown", "--cfg-options"]
     arguments += [f"{key}={value}" for key, value in options.items()]
     runpy.run_path(str(TEST_TOOL))["main"](list(map(str, arguments)))
@@ -29,7 +29,7 @@ def test_the_test_tool_draws_each_sequence_and_tracks_as_the_api_does(multiuav_r
         assert len(shown) == 24
         assert np.ptp(shown[-1].image, axis=2).max() > 40  # colour on a grey video
 
-    tracker = Tracker("nano")
+    tracker = Tracker("compact")
     video = VideoFile(multiuav_root / "TrainVideos" / f"{names[1]}.mp4")
     boxes = np.concatenate([tracker.update(frame.image).boxes for frame in video.frames()])
     result = read_mot_file(tmp_path / "results" / f"{names[1]}.txt", "result")

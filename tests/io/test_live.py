@@ -165,7 +165,7 @@ def test_a_missing_rtsp_stream_is_named_without_its_password(rtsp_server):
 
 def test_track_follows_an_http_stream_across_a_break_and_then_gives_up(tmp_path, capsys, caplog):
     with motion_jpeg(10, 10, 10) as url:  # the first connection only describes the stream
-        arguments = ["--video", str(tmp_path / "t.mp4"), "--reconnect", "2", "--model", "nano"]
+        arguments = ["--video", str(tmp_path / "t.mp4"), "--reconnect", "2"]
         assert main(["track", url, *arguments]) == 1
     assert f"{url}: lost after frame 10; reconnecting" in caplog.text
     assert capsys.readouterr().err.endswith("lost after frame 20, and not back within 2 seconds\n")
