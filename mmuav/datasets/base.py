@@ -94,6 +94,7 @@ class ClipDataset(BaseDataset, ABC):
             pipeline=list(pipeline),
             test_mode=test_mode,
             metainfo=metainfo,
+            serialize_data=False,
             lazy_init=lazy_init,
         )
 

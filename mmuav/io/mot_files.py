@@ -18,7 +18,7 @@ DISTRACTOR_CLASS = 8
 _LARGEST_ID = 2**53 - 1  # beyond it, float64 cannot tell neighbours apart
 _LARGEST_COORDINATE = 1e9
 
-# What headers call the first six columns, in lower case and without punctuation.
+# What headers call the first seven columns, in lower case and without punctuation.
 _COLUMN_NAMES = (
     r"frame(id|no|num|number|idx|index)?",
     r"(track|target|object|obj)?id",
@@ -26,8 +26,12 @@ _COLUMN_NAMES = (
     r"(bb|bbox)?(y|y1|top|ytop|ymin)",
     r"(bb|bbox)?(w|width)",
     r"(bb|bbox)?(h|height)",
+    r"conf(idence)?|score",
 )
-_OTHER_BOX_NAMES = r"(bb|bbox)?([xy](2|max|c|cent(er|re))|(c|cent(er|re))[xy]|right|bottom)"
+_OTHER_NAMES = (
+    r"(bb|bbox)?([xy](2|max|c|cent(er|re))|(c|cent(er|re))[xy]|right|bottom)",
+    r"(class|cls|category|label)(id)?|visibility",
+)
 
 
 @dataclass(frozen=True)
@@ -153,6 +157,9 @@ def read_mot_file(
         repeated = np.zeros(len(values), bool)
         repeated[order[1:]] = (np.diff(values[order, :2], axis=0) == 0).all(1)
         refuse(repeated, "id {id} occurs twice in frame {frame}")
+    if kind == "truth" and len(scores) and not scores.any():
+        cause = "column 7 is 0 in every row, which marks every box as not a target"
+        warnings.warn(f"{path}:{rows.lines[0]}: {cause}", stacklevel=2)
     # With 10 columns the last three are world coordinates.
     if kind == "truth" and columns in (8, 9):
         refuse(~(abs(values[:, 7]) < _LARGEST_COORDINATE), "the class is NaN or too large")
@@ -191,13 +198,13 @@ def _format_box(frame: int, track: int, box: list[float]) -> str:
 
 def _check_header(path: Path, line: int, names: list[str]) -> None:
     """Refuse a header which says that the columns are not MOTChallenge's."""
-    for column, name in enumerate(names[:6]):
+    for column, name in enumerate(names[: len(_COLUMN_NAMES)]):
         plain = re.sub(r"[^a-z0-9]", "", name.lower())
-        others = [*_COLUMN_NAMES[:column], *_COLUMN_NAMES[column + 1 :], _OTHER_BOX_NAMES]
+        others = [*_COLUMN_NAMES[:column], *_COLUMN_NAMES[column + 1 :], *_OTHER_NAMES]
         if any(re.fullmatch(pattern, plain) for pattern in others):
             raise InputError(
                 f"{path}:{line}: column {column + 1} is {name.strip()!r}, "
-                "but the columns must be frame, id, left, top, width, height"
+                "but the columns must be frame, id, left, top, width, height, score"
             )
 
 

@@ -15,7 +15,7 @@ from mmuav.models.frames.intensity import IntensityMapper
 from mmuav.visualization.drawing import FONT, Colour, draw_box, draw_label, line_width
 
 COLOURS: dict[str, Colour] = dict(
-    match=(150, 200, 60), miss=(50, 70, 240), false=(40, 210, 250), switch=(240, 90, 220)
+    match=(150, 220, 70), miss=(50, 70, 240), false=(40, 210, 250), switch=(240, 90, 220)
 )
 """BGR. The report uses the same."""
 CROP_SIDE = 176
@@ -43,7 +43,7 @@ def write_error_video(path: Path, comparison: Comparison) -> None:
     shown_until: dict[int, float] = {}
     with VideoWriter(path, recording.size, frame_rate) as video:
         for number in comparison.frames:
-            image = to_bytes.bgr(recording.read(number), 1 / frame_rate)
+            image = _dimmed(to_bytes.bgr(recording.read(number), 1 / frame_rate))
             if verdict := comparison.verdicts.get(number):
                 until = number + _SWITCH_SHOWN_FOR * frame_rate
                 shown_until |= dict.fromkeys(verdict.tracks[verdict.switched].tolist(), until)
@@ -72,7 +72,7 @@ def crops_of(span: Span, comparison: Comparison) -> dict[int, np.ndarray]:
             # OpenCV puts a pixel's centre at whole coordinates; boxes put its corner there.
             warp = np.column_stack([zoom * np.eye(2), offset + (zoom - 1) / 2])
             image = to_bytes.bgr(comparison.recording.read(number), 0)
-            crop = cv2.warpAffine(image, warp, (CROP_SIDE, CROP_SIDE))
+            crop = _dimmed(cv2.warpAffine(image, warp, (CROP_SIDE, CROP_SIDE)))
         if verdict := comparison.verdicts.get(number):
             truth, result = enlarged(verdict.truth), enlarged(verdict.result)
             near = ((result.boxes[:, 2:] > 0) & (result.boxes[:, :2] < CROP_SIDE)).all(1)
@@ -82,13 +82,16 @@ def crops_of(span: Span, comparison: Comparison) -> dict[int, np.ndarray]:
     return crops
 
 
+def _dimmed(image: np.ndarray) -> np.ndarray:
+    """Thin coloured lines vanish against bright cloud."""
+    return cv2.convertScaleAbs(image, alpha=0.7)
+
+
 def _draw_legend(image: np.ndarray, number: int) -> None:
     thickness = line_width(image)
-    words = {f"frame {number:<6}": (255, 255, 255), **COLOURS}
-    left = 4 * thickness
-    for word, colour in words.items():
-        (width, height), _ = cv2.getTextSize(f"{word} ", FONT, 0.4 * thickness, thickness)
-        for offset, shade in ((1, (0, 0, 0)), (0, colour)):
-            place = (left + offset, len(image) - height // 2 + offset)
-            cv2.putText(image, word, place, FONT, 0.4 * thickness, shade, thickness)
+    left, bottom, scale = 4 * thickness, len(image) - 5 * thickness, 0.4 * thickness
+    for word, colour in {**COLOURS, f"frame {number}": (255, 255, 255)}.items():
+        (width, height), _ = cv2.getTextSize(f"{word}  ", FONT, scale, thickness)
+        image[max(bottom - height - 4, 0) :, left - 4 * thickness : left + width] = 0
+        cv2.putText(image, word, (left, bottom), FONT, scale, colour, thickness)
         left += width

@@ -62,7 +62,7 @@ def _section(comparison: Comparison) -> _Section:
             lives[span.target].append(span)
     moments = [
         (span, {number: _data_url(crop) for number, crop in crops_of(span, comparison).items()})
-        for span in worst_spans(spans, MOMENTS)
+        for span in sorted(worst_spans(spans, MOMENTS), key=lambda span: span.first)
     ]
     if comparison.recording:
         comparison.recording.close()

@@ -76,6 +76,7 @@ def test_labels_as_people_save_them_read_alike(saved, text):
         ("1,1,0,0,5,5\n2,1,,0,5,5", "2: column 3 is '', not a number"),
         ("id,frame,x,y,w,h\n1,1,0,0,5,5", "1: column 1 is 'id'"),
         ("frame,id,x1,y1,x2,y2\n1,1,0,0,5,5", "1: column 5 is 'x2'"),
+        ("frame,id,x,y,w,h,class\n1,1,0,0,5,5,0", "1: column 7 is 'class'"),
         (",frame,id,x,y,w,h\n1,1,1,0,0,5,5", "1: column 2 is 'frame'"),
         ("1;1;1,200;0;5;5", "1: the comma in '1,200' is ambiguous"),
         ("1;1;1.200,5;0;5;5", "1: the comma in '1.200,5' is ambiguous"),
@@ -95,10 +96,13 @@ def test_file_without_rows_is_empty(saved, text):
     assert len(read_mot_file(saved(text), "result")) == 0
 
 
-def test_labels_of_another_class_are_not_dropped_in_silence(saved):
-    with pytest.warns(UserWarning, match=":2: class 3 is not tracked"):
-        table = read_mot_file(saved("1,1,0,0,5,5,1,1,1\n1,2,9,9,5,5,1,3,1"), "truth")
-    assert table.is_target.tolist() == [True, False]
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("1,3,1", "class 3 is not tracked"), ("0", "column 7 is 0 in every row")],
+)
+def test_labels_that_are_not_targets_are_not_dropped_in_silence(saved, ending, message):
+    with pytest.warns(UserWarning, match=f":1: {message}"):
+        assert not read_mot_file(saved(f"1,2,9,9,5,5,{ending}"), "truth").is_target.any()
 
 
 def test_detections_keep_bad_boxes_for_the_model_to_skip(saved):
