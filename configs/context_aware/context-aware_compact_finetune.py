@@ -1,0 +1,33 @@
+"""Fine-tunes the shipped `compact` model on your own videos: see docs/fine_tuning.md."""
+
+_base_ = "context-aware_compact_swarm.py"
+
+from mmuav.shipped import weights_path  # noqa: E402 (mmengine wants `_base_` first)
+
+load_from = str(weights_path("compact"))
+model = dict(detector_checkpoint=None, freeze_detector=False, gradient_frames=3)
+
+train_dataloader = dict(
+    batch_size=4,
+    sampler=dict(type="InfiniteSampler"),
+    dataset=dict(
+        clip_length=8,
+        frame_steps=(1, 2, 3),  # the detector looks 0.6 seconds back
+        pipeline=[
+            dict(type="RandomClipResize", ratio_range=(0.8, 1.25)),
+            dict(type="RandomClipCrop", size=(192, 192), on_target=0.8),
+            dict(type="RandomClipFlip"),
+            dict(type="RandomClipIntensity"),
+            dict(type="PackClip"),
+        ],
+    ),
+)
+
+train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=2000, val_interval=250)
+# Clips this short hold no long gaps, so the tracker only adjusts to the changing detector.
+optim_wrapper = dict(
+    optimizer=dict(lr=5e-4), paramwise_cfg=dict(custom_keys=dict(tracker=dict(lr_mult=0.1)))
+)
+param_scheduler = dict(_delete_=True, type="CosineAnnealingLR", eta_min_ratio=0.03, by_epoch=False)
+log_processor = dict(by_epoch=False)
+default_hooks = dict(checkpoint=dict(by_epoch=False, interval=250))
