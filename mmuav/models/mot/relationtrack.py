@@ -58,8 +58,7 @@ class RelationTrack(StreamingMOTModel):
 
         Frames must be of one size. Each is a sample of its own, whatever clip it came in.
         """
-        frames = torch.cat(list(inputs)).contiguous(memory_format=torch.channels_last)
-        images = self.data_preprocessor.normalise(frames)
+        images = self.data_preprocessor.normalise(torch.cat(list(inputs)))
         truth = [frame.gt_instances for clip in data_samples for frame in clip.video_data_samples]
         levels = self.extract_feat(images)
 

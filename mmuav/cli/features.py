@@ -1,0 +1,42 @@
+"""`mmuav features`."""
+
+import argparse
+from pathlib import Path
+
+from mmuav.errors import InputError
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser(
+        "features",
+        help="draw what a RelationTrack model sees in an image",
+        description="Draw RelationTrack's key samples (its Fig. 4) and its shared, detection and "
+        "ReID features (Fig. 5).",
+    )
+    parser.add_argument("image", type=Path, metavar="IMAGE", help="one frame")
+    parser.add_argument("--config", required=True, help="a RelationTrack config, run as Python")
+    parser.add_argument("--checkpoint", required=True, help="its weights")
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .png or .jpg")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    import cv2
+
+    from mmuav.io.folders import read_image
+
+    if args.out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"{args.out}: the picture's name must end in .png or .jpg")
+    image = read_image(args.image)
+    if args.out.exists() and args.out.samefile(args.image):
+        raise InputError(f"{args.out}: the picture would replace its own input")
+
+    from mmuav.apis.models import load_model
+    from mmuav.models.mot.relationtrack import RelationTrack
+    from mmuav.visualization.features import draw_features
+
+    model = load_model(args.config, args.checkpoint)
+    if not isinstance(model, RelationTrack):
+        raise InputError(f"{args.config}: {type(model).__name__} is not a RelationTrack")
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    args.out.write_bytes(cv2.imencode(args.out.suffix, draw_features(model, image))[1].tobytes())
