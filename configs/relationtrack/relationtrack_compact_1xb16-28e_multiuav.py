@@ -8,6 +8,7 @@ _base_ = [
 
 model = dict(
     front_end=dict(scale=None),
+    data_preprocessor=dict(mean=[128], std=[64], bgr_to_rgb=False, pad_size_divisor=16),
     backbone=dict(
         _delete_=True, type="CompactNet", in_channels=3, channels=(16, 32, 64), depths=(1, 1, 1)
     ),
@@ -15,17 +16,20 @@ model = dict(
         channels=32,
         neck=dict(_delete_=True, type="TopDownNeck", in_channels=(16, 32, 64), out_channels=32),
     ),
-    # A pixel of size decides a drone's overlap, so Eq. 14 keeps its full weight.
-    bbox_head=dict(in_channels=32, feat_channels=16, loss_wh=dict(loss_weight=2.0)),
-    reid_head=dict(in_channels=32, hidden_channels=64, embedding_channels=32),
+    bbox_head=dict(
+        in_channels=32,
+        feat_channels=16,
+        loss_wh=dict(loss_weight=0.4),
+        loss_offset=dict(loss_weight=1.0),
+    ),
+    reid_head=dict(in_channels=32),
 )
 
+# Drones of one model differ only in size, brightness, pose and neighbours: flips and rescaling
+# would teach the embeddings to ignore all that tells them apart.
 train_pipeline = [
-    dict(type="RandomClipCrop", size=(160, 160), on_target=0.8, clip_boxes=False),
-    dict(type="RandomClipResize", ratio_range=(0.8, 1.25)),
-    dict(type="RandomClipCrop", size=(128, 128), clip_boxes=False),
-    dict(type="RandomClipFlip"),
-    dict(type="RandomClipIntensity"),
+    dict(type="RandomClipCrop", size=(128, 128), on_target=0.9, clip_boxes=False),
+    dict(type="RandomClipIntensity", brightness=0.03, contrast=(0.95, 1.05), gamma=(1, 1)),
     dict(type="PackClip"),
 ]
 video = dict(
@@ -46,7 +50,7 @@ val_dataloader = dict(dataset=dict(video, frame_range=(-150, None)))
 test_dataloader = dict(dataset=dict(video, sequences=["MultiUAV-007"]))
 
 epochs = 28
-optim_wrapper = dict(optimizer=dict(type="Adam", lr=4e-3))
+optim_wrapper = dict(optimizer=dict(type="Adam", lr=8e-3))
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, by_epoch=False, end=50),
     dict(type="CosineAnnealingLR", end=epochs, convert_to_iter_based=True),
