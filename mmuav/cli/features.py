@@ -24,12 +24,12 @@ def run(args: argparse.Namespace) -> None:
     import cv2
 
     from mmuav.io.folders import read_image
+    from mmuav.io.writable import check_writable
 
     if args.out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"{args.out}: the picture's name must end in .png or .jpg")
+    check_writable([args.out], [args.image])
     image = read_image(args.image)
-    if args.out.exists() and args.out.samefile(args.image):
-        raise InputError(f"{args.out}: the picture would replace its own input")
 
     from mmuav.apis.models import load_model
     from mmuav.models.mot.relationtrack import RelationTrack

@@ -32,11 +32,11 @@ class DistinctIdentities(ConcatDataset):
         self.metainfo = ClipDataset.METAINFO
         # A clip's own numbering holds only within it, so its labels are looked up again.
         self._targets: dict[tuple[int, str], MotTable] = {
-            (member, sequence.name): _targets(sequence.truth)
+            (member, sequence.name): truth[truth.is_target & truth.has_area]
             for member, dataset in enumerate(self.datasets)
             if isinstance(dataset, ClipDataset)
             for sequence in dataset.sequences
-            if sequence.truth is not None
+            if (truth := sequence.truth) is not None
         }
         self._classes = {identity: n for n, identity in enumerate(self._identities())}
         self.identity_count = len(self._classes)
@@ -62,7 +62,3 @@ class DistinctIdentities(ConcatDataset):
             classes = [self._classes.get((member, name, own), NO_IDENTITY) for own in ids.tolist()]
             instances["instances_ids"] = np.array(classes, np.int64)
         return self.pipeline(clip)
-
-
-def _targets(truth: MotTable) -> MotTable:
-    return truth[truth.is_target & (truth.boxes[:, 2:] > truth.boxes[:, :2]).all(1)]

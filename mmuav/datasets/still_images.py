@@ -4,7 +4,6 @@ import json
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-import cv2
 import numpy as np
 from mmdet.registry import DATASETS
 from torch.utils.data import Dataset
@@ -38,11 +37,11 @@ class StillImages(Dataset, ABC):
         return len(self.paths)
 
     def __getitem__(self, index: int) -> dict[str, list]:
-        image = IntensityMapper()(read_image(self.paths[index]), 1)
+        image = IntensityMapper().bgr(read_image(self.paths[index]), elapsed=1)
         height, width = image.shape[:2]
         boxes = self.boxes(index, width, height).astype(np.float32)
         return dict(
-            img=[cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image],
+            img=[image],
             ori_shape=[(height, width)],
             gt_instances=[dict(bboxes=boxes, instances_ids=self.ids[index])],
         )

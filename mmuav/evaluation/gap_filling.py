@@ -36,12 +36,12 @@ class TrajectoryFilling:
         same_track = np.diff(rows.ids) == 0
         # Runs of consecutive frames of one track lie between neighbouring edges.
         edges = [0, *np.flatnonzero(~same_track | (missing > 0)) + 1, len(rows)]
-        parts = [vars(result).values()]
+        parts = [result]
         for start, cut, stop in zip(edges, edges[1:], edges[2:], strict=False):
             if same_track[cut - 1] and missing[cut - 1] <= self.max_gap:
                 before, after = rows[start:cut][-_RUN_UP:], rows[cut:stop][:_RUN_UP]
-                parts.append(vars(self._fill(before, after)).values())
-        filled = MotTable(*map(np.concatenate, zip(*parts, strict=True)))
+                parts.append(self._fill(before, after))
+        filled = MotTable.concatenate(parts)
         return filled[np.lexsort((filled.ids, filled.frames))]
 
     def _fill(self, before: MotTable, after: MotTable) -> MotTable:

@@ -1,6 +1,7 @@
 """GCD and GTE as a neck for any detector."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from mmdet.registry import MODELS
@@ -68,6 +69,14 @@ class RelationNeck(BaseModule):
         padded = nn.utils.rnn.pad_sequence(list(boxes), batch_first=True)
         features = self.embed(levels, centre_positions(padded, input_shape))
         return [rows[: len(own)] for rows, own in zip(features, boxes, strict=True)]
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
+        """Give the weights of a detector that was trained without this neck to its own neck."""
+        names = [key.removeprefix(prefix) for key in state_dict if key.startswith(prefix)]
+        if not any(name.startswith(("neck.", "gcd.", "gte.")) for name in names):
+            for name in names:
+                state_dict[f"{prefix}neck.{name}"] = state_dict.pop(prefix + name)
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
 
 def centre_positions(boxes: Tensor, input_shape: Sequence[int]) -> Tensor:
