@@ -11,8 +11,6 @@ from mmuav.models.identity.aid import OverlapAffinity
 from mmuav.models.identity.pairs import IMPOSSIBLE, Pairs, Scene
 from mmuav.models.motion.base import SIZE, FrameFacts, MotionModel, Observation
 
-STAGES = ("predict", "score", "update")
-
 
 class Stages(Protocol):
     """An `AssociationNetwork`, or an exported one under another runtime."""
@@ -129,6 +127,6 @@ class AssociationNetwork(nn.Module):
         embeddings = self.embedding(observed.boxes[:, SIZE], observed.scores, features)
         encoded = self.encoder.encode_tracks(embeddings, tokens)
         new_history, new_summary = self.aid.remember(history, encoded)
-        seen = observed.seen > 0
-        history = torch.where(seen[..., None], new_history, history)
-        return motion, history, torch.where(seen, new_summary, summary)
+        seen, missed = observed.seen, 1 - observed.seen  # quicker than `where` in every runtime
+        history = torch.addcmul(history * missed[..., None], new_history, seen[..., None])
+        return motion, history, torch.addcmul(summary * missed, new_summary, seen)

@@ -114,7 +114,7 @@ class LearnedFilter(MotionModel):
         # Cues carry no gradient: through them, it would loop from frame to frame and explode.
         cue_sigma = sigma.detach() + born
         surprise = error.detach() / cue_sigma
-        recent = recent.lerp(surprise.clamp(-4, 4), 0.3)
+        recent = recent.add(surprise.clamp(-4, 4) - recent, alpha=0.3)
         scale = box_scale(box[:, SIZE].detach())
         cues = _cues(box.detach(), rate.detach(), scale, cue_sigma, observed, frame)
         surprises = torch.cat([surprise, recent], 1).square().log1p()
