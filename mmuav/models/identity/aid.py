@@ -71,12 +71,11 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         if not (self.appearance and self.motion):
             return self._normalise(appearance if self.appearance else motion, pairs)
         gate = self.reliability(scene, pairs, appearance)
-        pathways = torch.stack(
-            [self._normalise(appearance, pairs), self._normalise(motion, pairs)], -1
-        )
         if self.log_odds:  # doubled, so that equal weights add the two like independent evidence
-            return 2 * (gate.softmax(-1) * pathways).sum(-1)
-        return (gate.log_softmax(-1) + pathways).logsumexp(-1)  # Eq. 16-17
+            appearance_weight = torch.sub(*gate.unbind(-1)).sigmoid()  # Eq. 16, for two logits
+            return 2 * torch.addcmul(motion, appearance_weight, appearance - motion)
+        pathways = [self._normalise(appearance, pairs), self._normalise(motion, pairs)]
+        return (gate.log_softmax(-1) + torch.stack(pathways, -1)).logsumexp(-1)  # Eq. 16-17
 
     def _normalise(self, logits: Tensor, pairs: Pairs) -> Tensor:
         """Eq. 10 and 14, from logits, since their exponentials underflow."""

@@ -85,14 +85,14 @@ class CommonShift:
         if votes.sum() < self.quorum - 0.5:
             return shift
 
-        for _ in range(2):
-            weights = votes / spreads**2
-            mean = (weights * residuals).sum() / weights.sum()
-            votes = _agreement(np.abs(residuals - mean), spreads, shift) + 1e-9
+        # The votes favour the shift that they were cast for, so cast them again around the mean.
+        mean = residuals @ votes / votes.sum()
+        weights = (_agreement(np.abs(residuals - mean), spreads, shift) + 1e-9) / spreads**2
+        noise = 1 / weights.sum()
+        mean = residuals @ weights * noise
         if jerked:
             return shift + mean
         # Shrink towards 0 what the detector's noise alone could explain.
-        noise = 1 / weights.sum()
         excess = abs(mean) ** 2 / 2 - noise
         camera.jitter += 0.1 * (min(excess, 1.0) - camera.jitter)
         jitter = max(camera.jitter, excess - 3 * noise, 0.0)
