@@ -5,3 +5,4 @@ MAX_DETECTIONS_PER_FRAME = 5000
 MAX_FRAME_NUMBER = 10_000_000
 MAX_FRAME_RATE = 10_000  # frames a second
 MAX_LIVE_TRACKS = 10_000  # active and dormant together
+MAX_IDENTITY_PAIRS = 50_000_000  # true ids times reported ids in a scored sequence; 160 bytes each

@@ -40,12 +40,10 @@ train_dataloader = dict(
     ),
 )
 
-iterations = 2000
-train_cfg = dict(type="IterBasedTrainLoop", max_iters=iterations)
+train_cfg = dict(type="IterBasedTrainLoop", max_iters=22000)
 optim_wrapper = dict(
     type="Bfloat16OptimWrapper",
-    optimizer=dict(type="AdamW", lr=4e-3, betas=(0.9, 0.98), weight_decay=0.03, foreach=True),
-    clip_grad=dict(max_norm=5),
+    optimizer=dict(type="OrthogonalMomentum", lr=4e-3, weight_decay=0.03),
 )
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
@@ -53,6 +51,6 @@ param_scheduler = [
 ]
 log_processor = dict(by_epoch=False, window_size=200)
 default_hooks = dict(
-    logger=dict(interval=200), checkpoint=dict(by_epoch=False, interval=1000, save_best=None)
+    logger=dict(interval=200), checkpoint=dict(by_epoch=False, interval=2000, save_best=None)
 )
 randomness = dict(seed=0)

@@ -69,11 +69,15 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"{files.name}: an error video needs its frames; give --videos")
         in_folder = args.error_video / f"{files.name}.mp4"
         videos[files.name] = in_folder if args.result.is_dir() else args.error_video
+    if any(path.suffix.lower() != ".mp4" for path in videos.values()):
+        raise InputError(f"{args.error_video}: the video is an MP4, so its name must end in .mp4")
     outputs = [*videos.values(), *filter(None, [args.report])]
     inputs = [path for files, result in pairs for path in (files.truth, files.frames, result)]
     check_writable(outputs, filter(None, inputs))
 
     comparisons = [compare(files, result, frames, bool(outputs)) for files, result in pairs]
+    if frames and not any(comparison.frames for comparison in comparisons):
+        raise InputError(f"{args.truth}: has no frames from {frames.start} on")
     summary = summarise(comparisons)
     if args.json:
         scores = summary.as_dict()

@@ -14,13 +14,14 @@ from torch.utils.data import Dataset
 from mmuav.datasets.footage import Scene, cut_sprites
 from mmuav.models.frames.camera_motion import CameraMotion
 from mmuav.models.frames.temporal import stack_channels
-from mmuav.simulation.sensor import digitise, motion_blur
+from mmuav.simulation.sensor import digitise, draw_blemishes, draw_overlay, motion_blur
 from mmuav.simulation.sprites import draw_sprite, paste, surroundings, through_camera
 
 _CELL = 32  # pixels; the grid on which clutter is measured
+_FAINTEST_STILL = 24  # grey levels; a fainter drone counts only when it moves
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
@@ -54,10 +55,14 @@ def _background_path(scene: Scene) -> np.ndarray:
 
 
 def _clutter(frame: np.ndarray) -> np.ndarray:
-    """The running sum over grid cells of their fine texture, for drawing busy places often."""
+    """The running sum over grid cells of their texture and specks, to draw busy places often."""
     detail = cv2.absdiff(frame, cv2.blur(frame, (7, 7)))
     cells = (frame.shape[1] // _CELL, frame.shape[0] // _CELL)
-    return np.cumsum(np.minimum(cv2.resize(detail, cells, interpolation=cv2.INTER_AREA), 8) + 0.4)
+    texture, specks = (
+        cv2.resize(values, cells, interpolation=cv2.INTER_AREA)
+        for values in (detail, cv2.dilate(detail, np.ones((15, 15), np.uint8)))
+    )
+    return np.cumsum(np.minimum(texture, 4) + np.minimum(specks, 20) / 3)
 
 
 def _draw(rng: np.random.Generator, running_sum: np.ndarray) -> int:
@@ -127,7 +132,7 @@ class SwarmCrops(Dataset):
 
         # Track 3 cuts boxes at the border. A drone that is mostly outside may or may not have one.
         inside = crop.drones.clip(0, self.size)
-        visible = _areas(inside) / _areas(crop.drones)
+        visible = _areas(inside) / (_areas(crop.drones) + 1e-9)
         unclear = np.concatenate([crop.unclear, inside[(visible > 0) & (visible < 0.3)]])
         boxes = torch.from_numpy(inside[visible >= 0.3]).float()
         sample = DetDataSample(metainfo=dict(img_shape=pixels.shape[:2]))
@@ -140,13 +145,13 @@ class SwarmCrops(Dataset):
 
     def _cut(self, rng: np.random.Generator, source: _Source, untouched: bool) -> _Crop:
         """A real view, on a drone or on clutter, with its history as the front end aligns it."""
-        on_drone = rng.random() < (0.8 if untouched else 0.2)
+        on_drone = rng.random() < (0.6 if untouched else 0.15)
         pick = rng.integers(len(source.frames)) if on_drone else _draw(rng, source.frame_clutter)
         number, now = source.frames[pick]
         scene, background = source.scenes[number], source.backgrounds[number]
         extent = np.array(scene.frames[now].shape[::-1])
         drones = scene.drones[now]
-        zoom = 1.0 if untouched or rng.random() < 0.3 else log_uniform(rng, *source.zoom)
+        zoom = 1.0 if untouched or rng.random() < 0.3 else _log_uniform(rng, *source.zoom)
         zoom = max(zoom, self.size / extent.min())
         span = self.size / zoom
         if on_drone and len(drones):
@@ -168,13 +173,18 @@ class SwarmCrops(Dataset):
             error = (drift + rng.normal(0, 0.3, 2) * np.abs(drift).max()) * age / max(self.lags)
             origin = corner + background[then] - background[now] + error / zoom
             images.append(_view(scene.frames[then], origin, zoom, self.size))
+        unclear = scene.unclear[now]
+        if scene.frame_rate is None:
+            # Labellers saw these move. In a still they would teach that dust is a drone.
+            faint = np.array([_span(scene.frames[now], box) < _FAINTEST_STILL for box in drones], bool)
+            drones, unclear = drones[~faint], np.vstack([unclear, drones[faint]])
         origin = np.tile(corner, 2)
-        return _Crop(images, ages, (drones - origin) * zoom, (scene.unclear[now] - origin) * zoom)
+        return _Crop(images, ages, (drones - origin) * zoom, (unclear - origin) * zoom)
 
     def _vary_scene(self, rng: np.random.Generator, crop: _Crop) -> None:
-        """Mirror the scene, and change its brightness, contrast and sharpness."""
+        """Turn or mirror the scene, vary its tones and sharpness, and add a camera's marks."""
         mean = cv2.mean(crop.images[0])[0]
-        gain = log_uniform(rng, 0.5, 1.7)
+        gain = _log_uniform(rng, 0.5, 1.7)
         offset = mean + rng.uniform(-50, 50) - gain * mean
         crop.images = [image * np.float32(gain) + np.float32(offset) for image in crop.images]
         if rng.random() < 0.25:
@@ -183,22 +193,33 @@ class SwarmCrops(Dataset):
                 cv2.addWeighted(image, 1 + amount, cv2.blur(image, (3, 3)), -amount, 0)
                 for image in crop.images
             ]
+        if not _areas(np.vstack([crop.drones, crop.unclear]).clip(0, self.size)).any():
+            turns = rng.integers(4) if rng.random() < 0.5 else 0
+            crop.images = [np.rot90(image, turns).copy() for image in crop.images]
         if rng.random() < 0.5:
             crop.images = [cv2.flip(image, 1) for image in crop.images]
             crop.drones, crop.unclear = (
                 boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (self.size, 0, self.size, 0)
                 for boxes in (crop.drones, crop.unclear)
             )
+        if rng.random() < 0.3:
+            blemishes = draw_blemishes(rng, self.size)
+            crop.images = [image + blemishes for image in crop.images]
+        if rng.random() < 0.1:
+            # Text stays where it is in the frame, so aligning a panning camera's frames moves it.
+            overlay, pan = draw_overlay(rng, self.size), rng.normal(0, 20, 2) * rng.integers(2)
+            for image, age in zip(crop.images, crop.ages, strict=True):
+                image += np.roll(overlay, (pan * age).astype(int), (0, 1))
 
     def _add_drones(self, rng: np.random.Generator, crop: _Crop) -> None:
         """Fly a few alike drones through the crop, scattered or in a line."""
         low, high = self.widths
-        width = log_uniform(rng, low, min(4 * low, high) if rng.random() < 0.75 else high)
-        count = rng.integers(0, 9 if width < 16 else 3)
+        width = _log_uniform(rng, low, min(4 * low, high) if rng.random() < 0.75 else high)
+        count = rng.integers(0, 8 if width < 16 and len(crop.ages) > 1 else 3)
         sprites = self._sprite_sets[rng.integers(len(self._sprite_sets))]
         blur, sharpening = rng.uniform(0.4, 1.1), max(rng.uniform(-0.5, 1.0), 0)
-        swarm_velocity = rng.normal(0, log_uniform(rng, 4, 60), 2)
-        prominence = log_uniform(rng, 1, 6)
+        swarm_velocity = rng.normal(0, _log_uniform(rng, 4, 60), 2)
+        prominence = _log_uniform(rng, 1, 7)
         dark = rng.random() < 0.12
         in_line, centre = rng.random() < 0.2, rng.uniform(0, self.size, 2)
         heading = rng.uniform(0, 2 * np.pi)
@@ -220,8 +241,8 @@ class SwarmCrops(Dataset):
             # The faintest that can be seen: a still drone must stand out from clutter far more.
             level, clutter = surroundings(crop.images[0], centre)
             moved = np.hypot(*velocity) * crop.ages[-1] > 2
-            faintest = 9 + clutter * (1.0 if moved else 3.0)
-            sign = -1 if dark or level + faintest > 255 else 1
+            faintest = 10 + clutter if moved else _FAINTEST_STILL + 5 * clutter
+            sign = -1 if dark or (moved and level + faintest > 255) else 1
             room = level if sign < 0 else 255 - level
             if room < faintest:
                 continue
@@ -232,10 +253,13 @@ class SwarmCrops(Dataset):
             crop.drones = np.vstack([crop.drones, box])
 
     def _film(self, rng: np.random.Generator, crop: _Crop) -> list[np.ndarray]:
-        """Add each frame's own blur, gain drift, noise and compression, and perhaps go black-hot."""
-        noise = log_uniform(rng, 0.3, 3.0)
+        """Add each frame's own blur, gain drift, noise and compression; perhaps go black-hot."""
         quality = int(rng.integers(45, 90)) if rng.random() < 0.3 else None
         black_hot = rng.random() < 0.2
+        # Leaves move and encoders guess, so textured places flicker more than flat ones.
+        shimmer = rng.uniform(0, 0.35) if rng.random() < 0.4 else 0
+        texture = cv2.absdiff(crop.images[0], cv2.blur(crop.images[0], (5, 5)))
+        noise = _log_uniform(rng, 0.3, 3.0) + shimmer * np.minimum(texture, 20)
         frames = []
         for image, age in zip(crop.images, crop.ages, strict=True):
             if rng.random() < 0.04:
@@ -243,13 +267,20 @@ class SwarmCrops(Dataset):
             x, y = rng.integers(3 * self.size, size=2)
             grain = self._noise[y : y + self.size, x : x + self.size]
             gain, offset = rng.normal((1, 0), (0.03 * age, 3 * age))
-            frame = digitise(cv2.addWeighted(image, gain, grain, noise, offset), quality)
+            frame = digitise(cv2.addWeighted(image, gain, grain * noise, 1, offset), quality)
             frames.append(255 - frame if black_hot else frame)
         return frames
 
 
+def _span(frame: np.ndarray, box: np.ndarray) -> int:
+    """The range of grey levels in a corner box."""
+    left, top, right, bottom = box.astype(int).clip(0)
+    patch = frame[top : bottom + 1, left : right + 1]
+    return int(np.ptp(patch)) if patch.size else 0
+
+
 def _areas(boxes: np.ndarray) -> np.ndarray:
-    return np.maximum((boxes[:, 2:] - boxes[:, :2]).prod(1), 1e-9)
+    return (boxes[:, 2:] - boxes[:, :2]).prod(1)
 
 
 def _alignment_error(rng: np.random.Generator, real: bool, untouched: bool) -> np.ndarray:
@@ -257,7 +288,7 @@ def _alignment_error(rng: np.random.Generator, real: bool, untouched: bool) -> n
     if real and (untouched or rng.random() < 0.7):
         return np.zeros(2)
     return rng.normal(
-        0, log_uniform(rng, 1, 25) if rng.random() < 0.15 else log_uniform(rng, 0.05, 0.7), 2
+        0, _log_uniform(rng, 1, 25) if rng.random() < 0.15 else _log_uniform(rng, 0.05, 0.7), 2
     )
 
 

@@ -8,8 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from trackeval.metrics import CLEAR, HOTA, Identity
 
+from mmuav.errors import InputError
 from mmuav.evaluation.pairing import FramePair, pair_frames
 from mmuav.io.mot_files import MotTable
+from mmuav.limits import MAX_IDENTITY_PAIRS
 
 CENTRE_RANGE = 10.0
 """Pixels between centres at which similarity reaches 0, so that 5 px stands for IoU 0.5."""
@@ -72,6 +74,12 @@ def score_sequence(truth: MotTable, result: MotTable, sequence: str = "") -> Sco
     """Score one sequence. Its name matters only for MOT20's distractors."""
     pairs = pair_frames(truth, result, sequence)
     data = _trackeval_data(pairs)
+    true_ids, track_ids = data["num_gt_ids"], data["num_tracker_ids"]
+    if true_ids * track_ids > MAX_IDENTITY_PAIRS:
+        raise InputError(
+            f"{sequence}: {true_ids} true ids times {track_ids} reported ids is past the limit of "
+            f"{MAX_IDENTITY_PAIRS}; score it in parts"
+        )
     by_centre = data | dict(similarity_scores=[_centre_similarity(pair) for pair in pairs])
     clear = _CLEAR.eval_sequence(data)
     return Scores(

@@ -82,6 +82,8 @@ def mot_sequence(folder: Path) -> SequenceFiles:
     frames = [images] if _holds_images(images) else list_videos(folder)
     if not frames and _holds_images(folder):
         frames = [folder]
+    # An annotated copy may lie beside the recording.
+    frames = [path for path in frames if path.stem in ("video", folder.name)] or frames
     if len(frames) > 1:
         raise InputError(f"{folder}: holds {len(frames)} videos, but a sequence has one")
     return SequenceFiles(folder.name, next(iter(frames), None), truth, detections, info)

@@ -20,3 +20,26 @@ def digitise(image: np.ndarray, quality: int | None = None) -> np.ndarray:
         return image
     encoded = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
     return cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)
+
+
+def draw_overlay(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Burnt-in text and a reticle's marks, (size, size) float32 in grey levels to add."""
+    ink = np.zeros((size, size), np.uint8)
+    text = "".join(map(chr, rng.integers(44, 123, rng.integers(1, 12))))
+    font, scale = int(rng.integers(5)), rng.uniform(0.3, 0.8)
+    cv2.putText(ink, text, rng.integers(size, size=2).tolist(), font, scale, 255, 1, cv2.LINE_AA)
+    corner = rng.integers(size, size=2)
+    for arm in np.diag(rng.integers(-40, 40, 2)):
+        cv2.line(ink, corner.tolist(), (corner + arm).tolist(), 255)
+    outline = cv2.dilate(ink, None) * np.float32(rng.choice([0, 0.5]))
+    return (ink - outline) * np.float32(rng.uniform(0.3, 1.2))
+
+
+def draw_blemishes(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Faint dust or faulty pixels, (size, size) float32 in grey levels to add."""
+    spots = np.zeros((size, size), np.float32)
+    spots[tuple(rng.integers(size, size=(2, 5)))] = rng.uniform(-1, 1, 5)
+    if rng.random() < 0.3:
+        return 50 * spots
+    spots = cv2.GaussianBlur(spots, (0, 0), rng.uniform(0.7, 2))
+    return spots * np.float32(16 / np.abs(spots).max())

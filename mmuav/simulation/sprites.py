@@ -47,7 +47,7 @@ def isolate(image: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     strength = np.clip(
         patch[y - 1 : y + height + 1, x - 1 : x + width + 1] / peak * 1.1 - 0.1, 0, 1
     )
-    return strength, np.array([x, y, x + width, y + height], float) + (left, top, left, top)
+    return strength, np.array([x, y, x + width, y + height], float) + np.tile([left, top], 2)
 
 
 def track3_box(outline: np.ndarray) -> np.ndarray:

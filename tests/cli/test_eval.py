@@ -76,6 +76,21 @@ def test_result_past_the_end_of_a_sequence_is_named(mot_root, tmp_path, capsys):
     assert "SEQ-03.txt:1: frame 25 is past the video's 24 frames" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--frames", "0", "5"], "--frames needs"),
+        (["--frames", "30", "40"], "has no frames from 30 on"),
+        (["--error-video", "errors.mp4"], "needs its frames; give --videos"),
+        (["--videos", "nowhere"], "nowhere: no such file or folder"),
+    ],
+)
+def test_options_that_cannot_work_give_one_line(truth, result, capsys, options, message):
+    assert main(["eval", str(truth), str(result), *options]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
 def test_outputs_cannot_replace_inputs(truth, result, capsys):
     before = result.read_text()
     assert main(["eval", str(truth), str(result), "--report", str(result)]) == 1

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from torch.utils.data import DataLoader
 
 from mmuav.datasets.coco_video import CocoVideoDataset
 from mmuav.datasets.folders import MOTSequenceDataset, MultiUAVDataset
@@ -195,6 +196,25 @@ def test_dataset_with_an_open_video_can_go_to_a_spawned_worker(multiuav_root):
     dataset = MultiUAVDataset(data_root=multiuav_root, test_mode=True)
     expected = dataset[5]["img"]
     assert np.array_equal(pickle.loads(pickle.dumps(dataset))[5]["img"], expected)
+
+
+def test_forked_workers_do_not_disturb_each_other_or_their_parent(multiuav_root):
+    dataset = MultiUAVDataset(data_root=multiuav_root, sequences=["*1"], test_mode=True)
+    expected = [dataset[index]["img"] for index in range(24)]
+    dataset[0]  # leaves the video open
+    workers = DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context="fork")
+    assert np.array_equal([[clip["img"][0].numpy()] for clip in workers], expected)
+    assert np.array_equal([dataset[index]["img"] for index in range(1, 24)], expected[1:])
+
+
+def test_frames_kept_in_memory_outlive_their_files(mot_root, tmp_path):
+    folder = shutil.copytree(mot_root / "SEQ-01", tmp_path / "a")
+    options = dict(data_root=tmp_path, frame_range=(10, None), test_mode=True)
+    expected = MOTSequenceDataset(**options)[5]["img"]
+    dataset = MOTSequenceDataset(keep_decoded=True, **options)
+    dataset[0]
+    shutil.rmtree(folder)
+    assert np.array_equal(dataset[5]["img"], expected)
 
 
 def test_one_process_tests_every_frame_in_order(multiuav_root):

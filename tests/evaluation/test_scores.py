@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from trackeval.metrics import Identity
 
+from mmuav.errors import InputError
 from mmuav.evaluation.mistakes import MISSED, find_spans, judge_frames, worst_spans
 from mmuav.evaluation.pairing import pair_frames
 from mmuav.evaluation.scores import _trackeval_data, pool, score_sequence
@@ -89,6 +90,12 @@ def test_identity_and_mistakes_agree_with_trackeval_on_a_jumble(seed):
     spans = find_spans(judge_frames(pairs))
     counts = [sum(len(span) for span in spans if span.kind == kind) for kind in ("false", "miss")]
     assert scores(truth, result, "FP", "FN", "IDs") == [*counts, sum(s.switched for s in spans)]
+
+
+def test_more_identities_than_memory_holds_are_refused():
+    everyone_new = table([(1 + i // 100, i, 0) for i in range(7100)])
+    with pytest.raises(InputError, match="a: 7100 true ids times 7100 reported ids is past"):
+        score_sequence(everyone_new, everyone_new, "a")
 
 
 def test_worst_moments_cover_each_kind_of_mistake():

@@ -12,7 +12,8 @@ model = dict(
             type="CentreHead",
             in_channels=16,
             stride=4,
-            loss_heat=dict(type="GaussianFocalLoss"),
+            # Training crops are far more crowded than real frames, so background counts extra.
+            loss_heat=dict(type="GaussianFocalLoss", neg_weight=2.5),
             loss_boxes=[
                 dict(type="GIoULoss", loss_weight=2.0),
                 dict(type="WassersteinBoxLoss", loss_weight=2.0),

@@ -9,7 +9,8 @@ optim_wrapper = dict(
     type="OptimWrapper",
     optimizer=dict(type="AdamW", lr=2e-4, weight_decay=1e-4),
     clip_grad=dict(max_norm=0.1),
-    paramwise_cfg=dict(custom_keys=dict(tracker=dict(lr_mult=0.5))),
+    # RTMDet shares convolutions among its levels, hence the duplicates.
+    paramwise_cfg=dict(custom_keys=dict(tracker=dict(lr_mult=0.5)), bypass_duplicate=True),
 )
 param_scheduler = [dict(type="MultiStepLR", milestones=[40, 50], gamma=0.1)]
 train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=60, val_interval=1)

@@ -34,12 +34,14 @@ class PeakExtractor(EmbeddingExtractor):
 
 
 def read_peaks(
-    head: CentreHead, outputs: Tensor, features: Tensor, shapes: Sequence[tuple[int, int]]
+    head: CentreHead, outputs: Tensor, features: Tensor | None, shapes: Sequence[tuple[int, int]]
 ) -> list[Detections]:
     """Decode the head's (B, 5, H, W) outputs, and pick from its (B, F, H, W) input."""
     found = []
-    for output, feature_map, shape in zip(outputs, features, shapes, strict=True):
-        detections, places = head.decode(output, shape)
-        detections.features = feature_map[:, places[:, 0], places[:, 1]].T.float()
+    for image, shape in enumerate(shapes):
+        detections, places = head.decode(outputs[image], shape)
+        if features is not None:
+            picked = features[image, :, places[:, 0], places[:, 1]]
+            detections.features = picked.T.to(detections.boxes)
         found.append(detections)
     return found

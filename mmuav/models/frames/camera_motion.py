@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-MAX_POINTS = 40
+MAX_POINTS = 32
 MIN_AGREEING_POINTS = 8
-MIN_GRADIENT = 0.12  # grey levels a pixel, along both axes
-MIN_EVENNESS = 0.4  # 1 for a ramp, 0.64 for noise, near 0 for a speck on clear sky
+MIN_GRADIENT = 0.09  # grey levels a pixel, along both axes
+MIN_EVENNESS = 0.4  # about 0.8 for foliage or cloud, near 0 for a speck on clear sky
 _WORKING_WIDTH = 400
 
 
@@ -54,7 +54,8 @@ def _halve(image: np.ndarray) -> np.ndarray:
 
 def _textured_points(image: np.ndarray) -> np.ndarray:
     """Up to `MAX_POINTS` points spread over the textured parts, (N, 2) float32."""
-    coarse = _halve(image)
+    coarse = _halve(image).astype(np.float32)
+    coarse -= cv2.blur(coarse, (9, 9))  # a lens's vignette is smooth, and never moves
     along_x = np.abs(cv2.Sobel(coarse, cv2.CV_32F, 1, 0, ksize=1, scale=1 / 8))
     along_y = np.abs(cv2.Sobel(coarse, cv2.CV_32F, 0, 1, ksize=1, scale=1 / 8))
     both = along_x + along_y

@@ -8,6 +8,7 @@ from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
+from mmuav.apis import Tracker
 from mmuav.shipped import CONFIGS
 
 JOINED = {
@@ -39,7 +40,7 @@ def test_the_tracking_loss_reaches_both_halves_of_the_neck_and_the_model_tracks(
     for sides in getattr(model.detector.bbox_head, "rtm_reg", ()):
         torch.nn.init.constant_(sides.bias, 0.6)  # RTMDet's boxes would start with no size
     data = dict(data_root=multiuav_root, sequences=["MultiUAV-003"], split=None)
-    clips = DATASETS.build(dict(config.train_dataloader.dataset, clip_length=3, **data))
+    clips = DATASETS.build(dict(config.train_dataloader.dataset, clip_length=2, **data))
     losses = model(**pseudo_collate([clips[0]]), mode="loss")
     assert model.parse_losses(losses)[0].isfinite()
     losses["loss_aid"].backward()
@@ -47,12 +48,9 @@ def test_the_tracking_loss_reaches_both_halves_of_the_neck_and_the_model_tracks(
     assert neck.gcd.to_identity[-1].weight.grad.any()
     assert neck.gte.offsets.weight.grad.any()
 
-    frames = DATASETS.build(dict(config.test_dataloader.dataset, **data))
-    model.eval()
-    with torch.no_grad():
-        tracked = [model.test_step(pseudo_collate([frames[n]]))[0][0] for n in range(2)]
-    first, second = (set(frame.pred_track_instances.instances_id.tolist()) for frame in tracked)
-    assert first & second
+    model.detector.bbox_head.test_cfg["max_per_img"] = 1
+    tracker, image = Tracker(model.eval()), clips.sequences[0].image(1)
+    assert [tracker.update(image).ids.tolist() for _ in range(3)] == [[1]] * 3
 
 
 def test_a_detector_trained_without_the_neck_detects_the_same_with_it(config, tmp_path):

@@ -1,0 +1,131 @@
+import csv
+import shutil
+from copy import deepcopy
+
+import pytest
+import torch
+from mmengine import ConfigDict
+
+from mmuav.benchmark import actions
+from mmuav.benchmark.plan import Options, Plan, difference
+from mmuav.benchmark.tables import read_tables
+from mmuav.cli.main import main
+from mmuav.simulation.synthetic import synthetic_swarm
+
+TABLES = read_tables()
+
+
+def planned(name, tmp_path, **options):
+    plan = Plan(Options(tmp_path, **options))
+    for row in TABLES[name].rows:
+        plan.scores(TABLES[name], row, occluded=False)
+    return plan
+
+
+def verbs(plan):
+    return [step.description.split()[0] for step in plan.steps.values()]
+
+
+def test_every_row_names_configs_that_exist_and_no_two_rows_are_the_same():
+    for table in TABLES.values():
+        paths = [row.config for row in table.rows if row.config]
+        assert len(set(paths)) == len(paths)
+        paths += [table.base, table.compact, *(row.weights for row in table.rows)]
+        assert all(path.is_file() for path in paths if path)
+
+
+def test_baselines_share_one_training_and_one_detector_run(tmp_path):
+    assert verbs(planned("identity-5", tmp_path)) == ["train", "detect"] + ["test"] * 5
+
+
+def test_compact_rows_train_apart_on_one_frozen_detectors_output(tmp_path):
+    plan = planned("identity-9", tmp_path, compact=True)
+    assert verbs(plan) == ["detect", "train", "detect", "test"] + ["train", "test"] * 3
+    table = TABLES["identity-9"]
+    tracker = plan.config(table, table.rows[0].config).model.tracker
+    assert tracker.channels == 32 and tracker.aid.motion is False
+
+
+def test_other_data_never_finds_the_results_of_the_first(tmp_path):
+    first, second = (planned("identity-12", tmp_path, data_root=tmp_path / name) for name in "ab")
+    assert not first.steps.keys() & second.steps.keys()
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        dict(a=dict(type="A", x=2, y=1), b=1),
+        dict(a=dict(type="B", x=1), b=1),
+        dict(a=dict(type="A", x=1), b=1),
+        dict(a=None, b=dict(x=1), c=3),
+    ],
+)
+def test_a_difference_turns_the_base_into_the_variant(variant):
+    base = ConfigDict(a=dict(type="A", x=1, y=1), b=1)
+    base.merge(difference(variant, deepcopy(base)))
+    assert base == variant
+
+
+def test_a_dry_run_lists_steps_and_writes_nothing(tmp_path, capsys):
+    assert main(["benchmark", "identity-12", "--dry-run", "--work-dir", str(tmp_path / "w")]) == 0
+    assert "identity-12: test fixed-radius_multiuav" in capsys.readouterr().err
+    assert not (tmp_path / "w").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["table-99"], "there are identity-5"),
+        (["identity-8", "--compact"], "no compact setting"),
+        (["identity-7", "--data-root", "absent"], "absent: no such folder"),
+        (["identity-7", "--cfg-options", "epochs"], "KEY=VALUE"),
+    ],
+)
+def test_bad_arguments_give_one_line(arguments, cause, capsys):
+    assert main(["benchmark", *arguments]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_an_interrupted_table_goes_on_and_stands_beside_the_papers(tmp_path, monkeypatch, capsys):
+    for seed, name in enumerate(("MultiUAV-002", "MultiUAV-007")):
+        synthetic_swarm(seed, length=10, drones=5, size=(256, 192)).write(tmp_path / name)
+        for folder in ("TrainVideos", "TrainLabels"):
+            (tmp_path / folder).mkdir(exist_ok=True)
+        shutil.move(tmp_path / name / "img1", tmp_path / "TrainVideos" / name)
+        shutil.move(tmp_path / name / "gt/gt.txt", tmp_path / "TrainLabels" / f"{name}.txt")
+    shutil.copytree(tmp_path / "TrainLabels", tmp_path / "others" / "MOTR")
+    monkeypatch.chdir(tmp_path)
+    command = ["benchmark", "identity-5", "--compact", "--first-frame", "--data-root", "."]
+    command += ["--results", "others", "--work-dir", "w", "--cfg-options"]
+    command += ["train_dataloader.dataset.frame_range=None", "train_cfg.max_epochs=2"]
+
+    def interrupt(runner, **_):
+        if runner.epoch == 1:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("mmengine.hooks.IterTimerHook.before_train_epoch", staticmethod(interrupt))
+        assert main(command) == 130
+    (first_epoch,) = tmp_path.glob("w/train/*/epoch_1.pth")
+    saved = first_epoch.stat().st_mtime_ns
+    assert main(command) == 0
+    assert first_epoch.stat().st_mtime_ns == saved
+    assert torch.load(first_epoch.with_name("epoch_2.pth"))["meta"]["epoch"] == 2
+
+    with (tmp_path / "w" / "identity-5_compact_first_frame.csv").open() as file:
+        rows = {(row["row"], row["source"]): row for row in csv.DictReader(file)}
+    assert float(rows["MOTR", "ours"]["HOTA"]) == 100 and rows["MOTR", "paper"]["HOTA"] == "54.5"
+    assert ("DiffMOT", "ours") not in rows
+    for name in ("SORT", "DeepSORT", "ByteTrack", "OC-SORT", "Context-aware"):
+        assert float(rows[name, "ours"]["HOTA"]) > 30
+        assert rows[name, "ours"]["first_frame_boxes"] == "1"
+    markdown = (tmp_path / "w" / "identity-5_compact_first_frame.md").read_text()
+    assert "100.0 / *54.5*" in markdown and "with first-frame boxes" in markdown
+    assert "no result files were given: TrackFormer, SiamDT, DiffMOT" in markdown
+
+    capsys.readouterr()
+    for action in ("train", "detect", "test", "score_files"):
+        monkeypatch.setattr(actions, action, lambda *_: pytest.fail("a finished step ran again"))
+    assert main(command) == 0
+    assert capsys.readouterr().out.strip() == markdown.strip()
