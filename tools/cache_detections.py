@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mmdet.registry import DATASETS
 
-from mmuav.apis.models import load_model, read_config
+from mmuav.apis.models import load_plain_model, read_config
 from mmuav.datasets.caching import cache_detections
 from mmuav.engine.launch import one_line_errors
 
@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--checkpoint")
     args = parser.parse_args(argv)
     with one_line_errors():
-        config, model = read_config(args.config), load_model(args.model, args.checkpoint)
+        config, model = read_config(args.config), load_plain_model(args.model, args.checkpoint)
         for loader in filter(None, map(config.get, ("train_dataloader", "val_dataloader"))):
             for dataset in cached_datasets(loader["dataset"]):
                 pixels = DATASETS.build(dict(dataset, detections=False))

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.engine.launch import one_line_errors
 from mmuav.errors import InputError
 from mmuav.io.layouts import SequenceFiles
-from mmuav.io.mot_files import format_labels
+from mmuav.io.sequence_writer import write_sequence
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -33,20 +31,16 @@ def main(argv: Sequence[str] | None = None) -> None:
             and 0 <= top < top + height <= sequence.size[1]
         ):
             raise InputError(f"{args.video}: the window must lie within {sequence.size} pixels")
-    sequence.keep_frames(range(first, last + 1))
-    truth = sequence.truth
-    assert truth is not None
-    truth = replace(truth, frames=truth.frames - first + 1, boxes=truth.boxes - (left, top) * 2)
-    centres = (truth.boxes[:, :2] + truth.boxes[:, 2:]) / 2
-    inside = ((centres >= 0) & (centres < (width, height))).all(1)
-
-    for folder in ("img1", "gt"):
-        (args.out / folder).mkdir(parents=True, exist_ok=True)
-    (args.out / "gt" / "gt.txt").write_text(format_labels(truth[inside]))
-    (args.out / "seqinfo.ini").write_text(f"[Sequence]\nframeRate={sequence.frame_rate:g}\n")
-    for number in sequence.frames:
-        window = sequence.image(number)[top : top + height, left : left + width]
-        cv2.imwrite(str(args.out / "img1" / f"{number - first + 1:06}.png"), window)
+        sequence.keep_frames(range(first, last + 1))
+        truth = sequence.truth
+        assert truth is not None
+        truth = replace(truth, frames=truth.frames - first + 1, boxes=truth.boxes - (left, top) * 2)
+        centres = (truth.boxes[:, :2] + truth.boxes[:, 2:]) / 2
+        inside = ((centres >= 0) & (centres < (width, height))).all(1)
+        images = (
+            sequence.image(n)[top : top + height, left : left + width] for n in sequence.frames
+        )
+        write_sequence(args.out, images, truth[inside], sequence.frame_rate)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from mmdet.registry import MODELS
@@ -10,8 +11,12 @@ from mmengine.config import Config
 from mmengine.registry import init_default_scope
 
 import mmuav.plugin  # noqa: F401
+from mmuav.deploy import BACKENDS
+from mmuav.deploy.accelerate import use_graphs, use_torch
+from mmuav.deploy.export import export
 from mmuav.engine.checkpoints import load_weights
 from mmuav.errors import InputError
+from mmuav.io.sources import open_recorded_frames
 from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, weights_path
 
@@ -22,6 +27,8 @@ def load_model(
     *,
     device: str = "cpu",
     backend: str = "torch",
+    int8: str | Path | None = None,
+    exported: str | Path | None = None,
 ) -> StreamingMOTModel:
     """Load a model, which any number of `Tracker`s can share.
 
@@ -30,10 +37,38 @@ def load_model(
         checkpoint: A file of weights, or a shipped model's name. A shipped model has its own.
         device: Such as "cpu" or "cuda:0".
         backend: What runs the detector: "torch", "onnxruntime" or "openvino".
+        int8: A typical recording. The last two backends then run the detector in int8.
+        exported: A folder that `mmuav export` wrote for this model, for the last two backends.
 
     Raises:
         InputError: A file cannot be used, or the checkpoint does not fit the config.
     """
+    if backend not in BACKENDS:
+        raise InputError(f"backend {backend}: choose from {', '.join(BACKENDS)}")
+    if backend == "torch" and (int8 or exported):
+        raise InputError("int8 and exported graphs need the backend onnxruntime or openvino")
+    if backend != "torch" and device != "cpu":
+        raise InputError(f"backend {backend} runs on the CPU only")
+    if int8 and exported:
+        raise InputError(f"{exported}: is exported already; mmuav export --int8 quantises")
+    calibration = open_recorded_frames(str(int8)) if int8 else None
+
+    model = load_plain_model(config, checkpoint, device)
+    if backend == "torch":
+        use_torch(model)
+    elif exported:
+        use_graphs(model, backend, Path(exported))
+    else:
+        with TemporaryDirectory() as folder:
+            export(model, Path(folder), calibration)
+            use_graphs(model, backend, Path(folder))
+    return model
+
+
+def load_plain_model(
+    config: str | Path = DEFAULT_MODEL, checkpoint: str | Path | None = None, device: str = "cpu"
+) -> StreamingMOTModel:
+    """The model as `mim test` runs it, with no part swapped for a faster one."""
     _check_device(device)
     model = _build(config_path(config))
     if checkpoint is None and config in SHIPPED_MODELS:

@@ -31,11 +31,11 @@ def run(args: argparse.Namespace) -> None:
     check_writable([args.out], [args.image])
     image = read_image(args.image)
 
-    from mmuav.apis.models import load_model
+    from mmuav.apis.models import load_plain_model
     from mmuav.models.mot.relationtrack import RelationTrack
     from mmuav.visualization.features import draw_features
 
-    model = load_model(args.config, args.checkpoint)
+    model = load_plain_model(args.config, args.checkpoint)
     if not isinstance(model, RelationTrack):
         raise InputError(f"{args.config}: {type(model).__name__} is not a RelationTrack")
     args.out.parent.mkdir(parents=True, exist_ok=True)

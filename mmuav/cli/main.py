@@ -15,6 +15,7 @@ COMMAND_MODULES: tuple[str, ...] = (
     "check",
     "tune",
     "demo",
+    "export",
     "benchmark",
     "features",
 )

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+from mmuav.deploy import BACKENDS
 from mmuav.limits import MAX_FRAME_NUMBER, MAX_FRAME_RATE
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
@@ -57,18 +58,26 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     )
 
     model = parser.add_argument_group("model")
-    choice = model.add_mutually_exclusive_group()
-    add_model_choice(choice)
-    choice.add_argument("--config", help="another model's config, which is run as Python")
-    model.add_argument("--checkpoint", help="a file of weights, or a shipped model's name")
+    add_model_options(model)
     model.add_argument("--device", default="cpu", help="such as cuda:0 (default: %(default)s)")
     model.add_argument(
         "--backend",
-        choices=("torch", "onnxruntime", "openvino"),
+        choices=BACKENDS,
         default="torch",
         help="what runs the detector (default: %(default)s)",
     )
+    model.add_argument(
+        "--int8", action="store_true", help="quantise the detector, calibrated on SOURCE's opening"
+    )
+    model.add_argument("--exported", metavar="FOLDER", help="run what mmuav export wrote")
     parser.set_defaults(run=run)
+
+
+def add_model_options(parser: argparse._ActionsContainer) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    add_model_choice(choice)
+    choice.add_argument("--config", help="another model's config, which is run as Python")
+    parser.add_argument("--checkpoint", help="a file of weights, or a shipped model's name")
 
 
 def add_model_choice(parser: argparse._ActionsContainer) -> None:

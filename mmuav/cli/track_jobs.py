@@ -70,6 +70,8 @@ def track(args: Namespace) -> None:
         raise InputError("name an output: --out, --jsonl, --video or --show")
     if args.fill_gaps and (not args.out or args.out.is_char_device() or args.out.is_fifo()):
         raise InputError("--fill-gaps needs --out, and a file that it can rewrite")
+    if args.int8 and args.detections:
+        raise InputError("--int8 is for the detector, which --detections replaces")
     window = Window() if args.show else None
     many = sources_in(Path(args.source)) if args.source else {}
     if many:
@@ -100,7 +102,14 @@ def _track_many(args: Namespace, sources: dict[str, Path], window: Window | None
 
 
 def _load_model(args: Namespace) -> "StreamingMOTModel":
-    return load_quickly(args.config, args.checkpoint, device=args.device, backend=args.backend)
+    return load_quickly(
+        args.config,
+        args.checkpoint,
+        device=args.device,
+        backend=args.backend,
+        int8=args.source if args.int8 else None,
+        exported=args.exported,
+    )
 
 
 def load_quickly(*args: Any, **kwargs: Any) -> "StreamingMOTModel":

@@ -36,12 +36,12 @@ def run(args: argparse.Namespace) -> None:
 
     from mmengine.logging import MMLogger
 
-    from mmuav.apis.models import blaming_config, load_model, read_config
+    from mmuav.apis.models import blaming_config, load_plain_model, read_config
     from mmuav.apis.tuning import search, tuned_config
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = read_config(args.config)
-    model = load_model(args.config, args.checkpoint, device=args.device)
+    model = load_plain_model(args.config, args.checkpoint, device=args.device)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     records = []
     with blaming_config(args.config):

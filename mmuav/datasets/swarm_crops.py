@@ -176,7 +176,9 @@ class SwarmCrops(Dataset):
         unclear = scene.unclear[now]
         if scene.frame_rate is None:
             # Labellers saw these move. In a still they would teach that dust is a drone.
-            faint = np.array([_span(scene.frames[now], box) < _FAINTEST_STILL for box in drones], bool)
+            faint = np.array(
+                [_span(scene.frames[now], box) < _FAINTEST_STILL for box in drones], bool
+            )
             drones, unclear = drones[~faint], np.vstack([unclear, drones[faint]])
         origin = np.tile(corner, 2)
         return _Crop(images, ages, (drones - origin) * zoom, (unclear - origin) * zoom)

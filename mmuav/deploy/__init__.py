@@ -1,1 +1,3 @@
 """Fast forms of a trained model."""
+
+BACKENDS = ("torch", "onnxruntime", "openvino")

@@ -3,7 +3,6 @@
 With tensors this small, the time goes to calling operators from Python and not to arithmetic.
 """
 
-import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmuav.errors import InputError
+from mmuav.deploy.onnx_files import check_graph, fingerprint, require, write_graph
 from mmuav.models.identity.network import AssociationNetwork
 from mmuav.models.trackers.base import OnlineTracker
 from mmuav.models.trackers.context_aware import ContextAwareTracker
 
-OPSET = 17
 EXAMPLE_ROWS = dict(tracks=7, detections=5, pairs=11)
 
 # Each stage's inputs and outputs, and what their first axis counts.
@@ -70,18 +68,21 @@ def fast_torch(tracker: OnlineTracker) -> None:
         tracker.exported = _Stages(*(_traced(tracker.network, name) for name in SIGNATURES))
 
 
-def export_association(tracker: OnlineTracker, folder: Path) -> list[Path]:
-    """Write `association_<stage>.onnx` for each stage."""
-    if not is_exportable(tracker):
-        raise InputError("only a ContextAwareTracker with a newborn column exports")
-    paths = [_path(folder, name) for name in SIGNATURES]
-    for name, path in zip(SIGNATURES, paths, strict=True):
-        path.write_bytes(_as_onnx(tracker.network, name))
-    return paths
+def export_association(tracker: OnlineTracker, folder: Path) -> None:
+    """Write `association_<stage>.onnx` for each stage of a tracker that `is_exportable`."""
+    network = tracker.network
+    for name, signature in SIGNATURES.items():
+        inputs, outputs = (
+            {key: {0: axis} if axis else {} for key, axis in side.items()} for side in signature
+        )
+        stage, example = _Stage(network, name), _example(network, name)
+        write_graph(_path(folder, name), stage, example, inputs, outputs, fingerprint(network))
 
 
 def use_exported(tracker: OnlineTracker, folder: Path) -> None:
     """Run the graphs that `export_association` wrote, in ONNX Runtime."""
+    for name in SIGNATURES:
+        check_graph(_path(folder, name), fingerprint(tracker.network))
     tracker.exported = _Stages(*(_Session(_path(folder, name), name) for name in SIGNATURES))
 
 
@@ -97,8 +98,7 @@ class _Stage(nn.Module):
 
 class _Session:
     def __init__(self, path: Path, stage: str) -> None:
-        import onnxruntime
-
+        onnxruntime = require("onnxruntime")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every number of tracks
@@ -132,23 +132,6 @@ def _traced(network: AssociationNetwork, name: str) -> Callable:
             return frozen.forward(*inputs)
 
     return run
-
-
-def _as_onnx(network: AssociationNetwork, name: str) -> bytes:
-    inputs, outputs = SIGNATURES[name]
-    graph = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _Stage(network, name),
-            _example(network, name),
-            graph,
-            input_names=list(inputs),
-            output_names=list(outputs),
-            dynamic_axes={key: {0: axis} for key, axis in (inputs | outputs).items() if axis},
-            opset_version=OPSET,
-        )
-    return graph.getvalue()
 
 
 def _example(network: AssociationNetwork, name: str) -> tuple[Tensor, ...]:

@@ -1,28 +1,16 @@
 """Ways to run a `PixelNetwork`. Each takes (B, H, W, C) uint8 and gives its maps."""
 
-import os
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mmuav.deploy.network import PixelNetwork
+from mmuav.deploy.detector import PixelNetwork
+from mmuav.deploy.onnx_files import require
 from mmuav.engine.bfloat16 import cpu_has_bfloat16
-from mmuav.errors import InputError
-
-
-def require(package: str) -> ModuleType:
-    """Import an optional runtime, or say how to get it."""
-    os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")  # or importing it reports to Intel
-    try:
-        return import_module(package)
-    except ImportError as error:
-        raise InputError(f"this needs {package}: pip install {package}") from error
 
 
 class TorchBackend:
@@ -64,7 +52,9 @@ class OpenVinoBackend:
         graph = self.graph.clone()
         graph.reshape([1, *shape])
         threads = torch.get_num_threads()
-        settings = dict(INFERENCE_NUM_THREADS=threads, NUM_STREAMS=threads, ENABLE_CPU_PINNING=False)
+        settings = dict(
+            INFERENCE_NUM_THREADS=threads, NUM_STREAMS=threads, ENABLE_CPU_PINNING=False
+        )
         return self.core.compile_model(graph, "CPU", settings)
 
     def __call__(self, pixels: Tensor) -> list[Tensor]:
@@ -76,3 +66,6 @@ class OpenVinoBackend:
             request.wait()
         maps = zip(*(request.output_tensors for request in requests), strict=True)
         return [torch.from_numpy(np.concatenate([part.data for part in parts])) for parts in maps]
+
+
+GRAPH_BACKENDS = dict(onnxruntime=OnnxRuntimeBackend, openvino=OpenVinoBackend)

@@ -1,6 +1,7 @@
 """Checkpoints that hold only tensors and plain data, and a loader that runs no code."""
 
 import pickle
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,9 @@ def _is_data(value: Any) -> bool:
 def read_weights(path: str | Path) -> dict[str, Tensor]:
     """The weights in a training checkpoint or a bare state dict, on the CPU."""
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "TypedStorage")  # torch 2.1 warns of its own code
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except FileNotFoundError:
         raise InputError(f"{path}: no such checkpoint") from None
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:

@@ -61,5 +61,5 @@ def one_line_errors() -> Iterator[None]:
     """End the process with a message, not a traceback, when its input is at fault."""
     try:
         yield
-    except (InputError, FileNotFoundError) as error:
+    except (InputError, OSError) as error:
         sys.exit(f"mmuav: {error}")

@@ -35,6 +35,14 @@ def open_source(location: str, frame_rate: float | None = None, patience: float 
     return _open_folder(path, frame_rate) if path.is_dir() else VideoFile(path, frame_rate)
 
 
+def open_recorded_frames(location: str) -> FrameSource:
+    """A recording with pixels; of a folder of many, the first."""
+    source = open_source(str(next(iter(sources_in(Path(location)).values()), location)))
+    if not isinstance(source, VideoFile | FrameFolder):
+        raise InputError(f"{without_password(location)}: int8 needs a recording to calibrate on")
+    return source
+
+
 def sources_in(folder: Path) -> dict[str, Path]:
     """The videos, frame folders or sequences in a folder of many, by name. Empty for one source."""
     if not folder.is_dir() or _is_sequence(folder) or _holds_frames(folder):

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from mmuav.io.frames import Frame
-from mmuav.io.mot_files import MotTable, format_labels
+from mmuav.io.mot_files import MotTable
+from mmuav.io.sequence_writer import write_sequence
 from mmuav.simulation.sensor import digitise
 from mmuav.simulation.sprites import Sprite, paste, surroundings
 
@@ -71,13 +72,5 @@ class SwarmVideo:
 
     def write(self, folder: Path) -> None:
         """Save as a MOTChallenge sequence, with JPEG frames."""
-        (folder / "img1").mkdir(parents=True)
-        (folder / "gt").mkdir()
-        for frame in self.frames():
-            jpeg = cv2.imencode(".jpg", frame.image, (cv2.IMWRITE_JPEG_QUALITY, 85))[1]
-            (folder / "img1" / f"{frame.number:06}.jpg").write_bytes(jpeg.tobytes())
-        (folder / "gt" / "gt.txt").write_text(format_labels(self.truth))
-        (folder / "seqinfo.ini").write_text(
-            f"[Sequence]\nname={folder.name}\nimDir=img1\nframeRate={self.frame_rate:g}\n"
-            f"seqLength={self.length}\nimWidth={self.size[0]}\nimHeight={self.size[1]}\nimExt=.jpg\n"
-        )
+        images = (frame.pixels for frame in self.frames())
+        write_sequence(folder, images, self.truth, self.frame_rate, jpeg_quality=85)

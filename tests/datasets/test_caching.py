@@ -3,7 +3,7 @@ import pytest
 import torch
 from mmengine.dataset import pseudo_collate
 
-from mmuav.apis import load_model
+from mmuav.apis.models import load_plain_model
 from mmuav.datasets.caching import cache_detections
 from mmuav.datasets.folders import MOTSequenceDataset
 from mmuav.datasets.packing import PackClip
@@ -14,7 +14,7 @@ from mmuav.io.mot_files import MotTable
 
 @torch.no_grad()
 def test_cached_detections_give_the_tracks_that_the_pixels_give(mot_root, tmp_path):
-    model = load_model("compact")
+    model = load_plain_model("compact")
     options = dict(
         data_root=mot_root,
         sequences=["SEQ-02"],

@@ -18,6 +18,11 @@ State = TypeVar("State")
 class OnlineTracker(BaseModule, ABC, Generic[State]):
     """Holds weights and settings only. A video's state is an object that the caller keeps."""
 
+    @property
+    def reads_features(self) -> bool:
+        """Whether the detector's features can change the tracks."""
+        return True
+
     @abstractmethod
     def new_state(self) -> State:
         """The state of a video that has not begun."""

@@ -134,6 +134,10 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         self.reporter = Reporter(**(report or {}))
         self.teacher = Teacher(**(train_cfg or {}))
 
+    @property
+    def reads_features(self) -> bool:
+        return self.network.embedding.feature_channels > 0
+
     def new_state(self) -> TrackerState:
         network, zeros = self.network, self.network.encoder.dictionary.new_zeros
         store = TrackStore(

@@ -1,23 +1,21 @@
 """The compact detector as one network from pixels to maps, and that network as ONNX."""
 
 import copy
-import inspect
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from mmcv.cnn import fuse_conv_bn
 from torch import Tensor, nn
 
+from mmuav.deploy.onnx_files import fingerprint, require, write_graph
 from mmuav.models.backbones.compact import CompactNet
 from mmuav.models.embeddings.peak import PeakExtractor
 from mmuav.models.mot.base import StreamingMOTModel
-
-FORMAT_VERSION = 1
-_OPSET = 17
+from mmuav.models.mot.preprocessor import ClipDataPreprocessor
 
 
 def is_compact(model: StreamingMOTModel) -> bool:
@@ -37,8 +35,7 @@ class PixelNetwork(nn.Module):
         self.detector = fuse_conv_bn(copy.deepcopy(model.detector).eval()).requires_grad_(False)
         self.mean = model.data_preprocessor.mean.item()
         self.stem.weight /= model.data_preprocessor.std.item()
-        embedding = getattr(getattr(model.tracker, "network", None), "embedding", None)
-        self.with_features = getattr(embedding, "feature_channels", None) != 0
+        self.with_features = model.tracker.reads_features
 
     @property
     def stem(self) -> nn.Conv2d:
@@ -51,42 +48,47 @@ class PixelNetwork(nn.Module):
         return self.detector.bbox_head(maps) + (maps if self.with_features else ())
 
 
-def write_onnx(network: PixelNetwork, path: Path) -> None:
-    """Write a float32 graph for any batch size, and any sides that the network's strides divide."""
-    import onnx
+class PixelPadding(ClipDataPreprocessor):
+    """Only pads, as a `PixelNetwork` does its own normalising."""
 
+    @classmethod
+    def like(cls, plain: ClipDataPreprocessor) -> "PixelPadding":
+        return cls([plain.mean.item()], pad_size_divisor=plain.pad_size_divisor)
+
+    def normalise(self, frames: Tensor) -> Tensor:
+        below, right = (-side % self.pad_size_divisor for side in frames.shape[2:])
+        if below or right:
+            return F.pad(frames, (0, right, 0, below), value=round(self.mean.item()))
+        return frames
+
+
+def export_detector(model: StreamingMOTModel, path: Path) -> None:
+    """Write a float32 graph for any batch size, and any sides that the network's strides divide."""
+    network = PixelNetwork(model)
     outputs = ["peaks", "features"] if network.with_features else ["peaks"]
-    axes = {name: {0: "batch", 2: "rows", 3: "columns"} for name in outputs}
-    # From torch 2.9 the default exporter needs onnxscript.
-    exporter = dict.fromkeys({"dynamo"} & set(inspect.signature(torch.onnx.export).parameters), False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network.cpu(),
-            (torch.zeros(1, 64, 64, network.stem.in_channels, dtype=torch.uint8),),
-            str(path),
-            input_names=["pixels"],
-            output_names=outputs,
-            dynamic_axes=axes | dict(pixels={0: "batch", 1: "height", 2: "width"}),
-            opset_version=_OPSET,
-            **exporter,
-        )
-    graph = onnx.load(path)
-    graph.model_version = FORMAT_VERSION
-    onnx.save(graph, path)
+    write_graph(
+        path,
+        network,
+        (torch.zeros(1, 64, 64, network.stem.in_channels, dtype=torch.uint8),),
+        dict(pixels={0: "batch", 1: "height", 2: "width"}),
+        {name: {0: "batch", 2: "rows", 3: "columns"} for name in outputs},
+        fingerprint(model.detector),
+    )
 
 
 def quantise(path: Path, samples: Iterable[np.ndarray]) -> None:
-    """Rewrite a graph in int8, with ranges measured on (1, H, W, C) uint8 samples."""
-    import onnx
-    from onnxruntime import quantization
-
+    """Rewrite the detector's graph in int8, with ranges measured on (1, H, W, C) uint8 samples."""
+    onnx, quantization = require("onnx"), require("onnxruntime.quantization")
     quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
     graph = onnx.load(path)
     stem = next(node for node in graph.graph.node if node.op_type == "Conv")
-    # Centred pixels are int8 already. OpenVINO runs a stem with a zero point in floating point.
-    exact = dict(quant_type=quantization.QuantType.QInt8, scale=np.array(1, np.float32), zero_point=np.array(0, np.int8))
     head = next(node for node in graph.graph.node if "peaks" in node.output)
+    # Centred pixels are int8 already. OpenVINO runs a stem with a zero point in floating point.
+    exact = dict(
+        quant_type=quantization.QuantType.QInt8,
+        scale=np.array(1, np.float32),
+        zero_point=np.array(0, np.int8),
+    )
     feeds = (dict(pixels=sample) for sample in samples)
     quantization.quantize_static(
         graph,
