@@ -40,7 +40,7 @@ train_dataloader = dict(
     ),
 )
 
-train_cfg = dict(type="IterBasedTrainLoop", max_iters=22000)
+train_cfg = dict(type="IterBasedTrainLoop", max_iters=30000)
 optim_wrapper = dict(
     type="Bfloat16OptimWrapper",
     optimizer=dict(type="OrthogonalMomentum", lr=4e-3, weight_decay=0.03),

@@ -18,7 +18,9 @@ from mmuav.simulation.sensor import digitise, draw_blemishes, draw_overlay, moti
 from mmuav.simulation.sprites import draw_sprite, paste, surroundings, through_camera
 
 _CELL = 32  # pixels; the grid on which clutter is measured
-_FAINTEST_STILL = 24  # grey levels; a fainter drone counts only when it moves
+_FAINTEST_STILL = 24  # grey levels; a fainter speck counts as a drone only when it moves
+_FAINTEST_ALONE = 45  # the same in a frame with no history, where dust cannot be seen to stand
+_SHAPELY_WIDTH = 16  # pixels; a wider drone is known by its shape, so it may be fainter
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -127,6 +129,8 @@ class SwarmCrops(Dataset):
         else:
             self._vary_scene(rng, crop)
             self._add_drones(rng, crop)
+            if rng.random() < 0.1:
+                self._occlude(rng, crop)
             frames = self._film(rng, crop)
         pixels = stack_channels(frames[0], frames[1:] or frames * len(self.lags))
 
@@ -145,7 +149,7 @@ class SwarmCrops(Dataset):
 
     def _cut(self, rng: np.random.Generator, source: _Source, untouched: bool) -> _Crop:
         """A real view, on a drone or on clutter, with its history as the front end aligns it."""
-        on_drone = rng.random() < (0.6 if untouched else 0.15)
+        on_drone = rng.random() < (0.6 if untouched else 0.25)
         pick = rng.integers(len(source.frames)) if on_drone else _draw(rng, source.frame_clutter)
         number, now = source.frames[pick]
         scene, background = source.scenes[number], source.backgrounds[number]
@@ -205,7 +209,8 @@ class SwarmCrops(Dataset):
                 for boxes in (crop.drones, crop.unclear)
             )
         if rng.random() < 0.3:
-            blemishes = draw_blemishes(rng, self.size)
+            strongest = _FAINTEST_STILL if len(crop.ages) > 1 else _FAINTEST_ALONE
+            blemishes = draw_blemishes(rng, self.size, 0.75 * strongest)
             crop.images = [image + blemishes for image in crop.images]
         if rng.random() < 0.1:
             # Text stays where it is in the frame, so aligning a panning camera's frames moves it.
@@ -217,7 +222,7 @@ class SwarmCrops(Dataset):
         """Fly a few alike drones through the crop, scattered or in a line."""
         low, high = self.widths
         width = _log_uniform(rng, low, min(4 * low, high) if rng.random() < 0.75 else high)
-        count = rng.integers(0, 8 if width < 16 and len(crop.ages) > 1 else 3)
+        count = rng.integers(0, 8 if width < _SHAPELY_WIDTH and len(crop.ages) > 1 else 3)
         sprites = self._sprite_sets[rng.integers(len(self._sprite_sets))]
         blur, sharpening = rng.uniform(0.4, 1.1), max(rng.uniform(-0.5, 1.0), 0)
         swarm_velocity = rng.normal(0, _log_uniform(rng, 4, 60), 2)
@@ -243,7 +248,12 @@ class SwarmCrops(Dataset):
             # The faintest that can be seen: a still drone must stand out from clutter far more.
             level, clutter = surroundings(crop.images[0], centre)
             moved = np.hypot(*velocity) * crop.ages[-1] > 2
-            faintest = 10 + clutter if moved else _FAINTEST_STILL + 5 * clutter
+            if moved:
+                faintest = 10 + clutter
+            elif width >= _SHAPELY_WIDTH:
+                faintest = 15 + 1.5 * clutter
+            else:
+                faintest = (_FAINTEST_STILL if crop.ages[-1] else _FAINTEST_ALONE) + 5 * clutter
             sign = -1 if dark or (moved and level + faintest > 255) else 1
             room = level if sign < 0 else 255 - level
             if room < faintest:
@@ -253,6 +263,20 @@ class SwarmCrops(Dataset):
                 paste(image, sprite, centre - velocity * age, contrast * rng.uniform(0.9, 1.1))
             box = np.concatenate([centre - sprite.size / 2, centre + sprite.size / 2])
             crop.drones = np.vstack([crop.drones, box])
+
+    def _occlude(self, rng: np.random.Generator, crop: _Crop) -> None:
+        """Move something large across the view: it hides drones, and its edges are none."""
+        low = rng.integers(-20, self.size - 20, 2)
+        sides, velocity = rng.integers(30, 120, 2), rng.normal(0, 25, 2)
+        grain = self._noise[-sides[1] :, -sides[0] :] * rng.uniform(0, 4)
+        patch = grain + np.float32(cv2.mean(crop.images[0])[0] + rng.normal(0, 35))
+        for image, age in zip(crop.images, crop.ages, strict=True):
+            move = np.c_[np.eye(2), low - velocity * age]
+            cv2.warpAffine(patch, move, image.shape, image, borderMode=cv2.BORDER_TRANSPARENT)
+        covered = _areas(crop.drones.clip(np.tile(low, 2), np.tile(low + sides, 2)))
+        share = covered / (_areas(crop.drones) + 1e-9)
+        crop.unclear = np.vstack([crop.unclear, crop.drones[(share > 0.4) & (share < 0.8)]])
+        crop.drones = crop.drones[share <= 0.4]
 
     def _film(self, rng: np.random.Generator, crop: _Crop) -> list[np.ndarray]:
         """Add each frame's own blur, gain drift, noise and compression; perhaps go black-hot."""

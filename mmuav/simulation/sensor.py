@@ -35,11 +35,11 @@ def draw_overlay(rng: np.random.Generator, size: int) -> np.ndarray:
     return (ink - outline) * np.float32(rng.uniform(0.3, 1.2))
 
 
-def draw_blemishes(rng: np.random.Generator, size: int) -> np.ndarray:
-    """Faint dust or faulty pixels, (size, size) float32 in grey levels to add."""
+def draw_blemishes(rng: np.random.Generator, size: int, strongest: float) -> np.ndarray:
+    """Dust up to `strongest`, or faulty pixels: (size, size) float32 in grey levels to add."""
     spots = np.zeros((size, size), np.float32)
     spots[tuple(rng.integers(size, size=(2, 5)))] = rng.uniform(-1, 1, 5)
     if rng.random() < 0.3:
         return 50 * spots
     spots = cv2.GaussianBlur(spots, (0, 0), rng.uniform(0.7, 2))
-    return spots * np.float32(16 / np.abs(spots).max())
+    return spots * np.float32(strongest / np.abs(spots).max())
