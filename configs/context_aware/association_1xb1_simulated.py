@@ -16,7 +16,7 @@ train_dataloader = dict(
             ("MultiUAV/TrainLabels/MultiUAV-004.txt", None),
         ],
         lone_drones="trajectories/CST/*.txt",
-        length=100,
+        length=300,
     ),
 )
 train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=4)

@@ -1,8 +1,12 @@
-"""Trains the nano detector, as the compact one is trained."""
+"""Trains the detector of the shipped `nano` model."""
 
-_base_ = "compact-detector_1xb16_thermal.py"
+_base_ = ["../_base_/models/nano.py", "../_base_/recipes/thermal_crops.py"]
 
+train_dataloader = dict(dataset=dict(lags=_base_.model.front_end.lags))
 model = dict(
-    backbone=dict(channels=(16, 32, 32), depths=(0, 0, 1)), neck=dict(in_channels=(16, 32, 32))
+    _delete_=True,
+    **_base_.model.detector,
+    data_preprocessor=dict(type="DetDataPreprocessor", mean=[128], std=[64]),
 )
+train_cfg = dict(max_iters=20000)
 optim_wrapper = dict(optimizer=dict(lr=6e-3))

@@ -1,5 +1,6 @@
 """Tracks a whole source."""
 
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -20,6 +21,7 @@ from mmuav.structures.tracks import Tracks
 # A recording's frames reach the detector in batches, which end at either of these.
 BATCH_FRAMES = 16
 BATCH_PIXELS = 4 * 640 * 512
+BATCHES_AHEAD = 2
 
 Item = TypeVar("Item")
 Batch = list[tuple[Frame, PreparedFrame]]
@@ -107,9 +109,9 @@ def _associate(
 
 
 def _read_ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
-    """Make each item in another thread while the caller uses the one before."""
+    """Make the next items in another thread while the caller uses the one before."""
     with closing(items), ThreadPoolExecutor(1) as thread:
-        pending = thread.submit(next, items, None)
-        while (item := pending.result()) is not None:
-            pending = thread.submit(next, items, None)
+        pending = deque(thread.submit(next, items, None) for _ in range(BATCHES_AHEAD))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(thread.submit(next, items, None))
             yield item

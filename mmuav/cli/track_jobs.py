@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cv2
+
 from mmuav.cli.messages import say, say_error, with_progress
 from mmuav.errors import InputError
 from mmuav.io.frames import BlankFrames, FrameSource
@@ -117,6 +119,7 @@ def load_quickly(*args: Any, **kwargs: Any) -> "StreamingMOTModel":
 
     Sweeping them slows start-up, and later stalls a frame now and then.
     """
+    cv2.setNumThreads(0)  # its calls are short, and its idle threads would spin on busy cores
     gc.disable()
     try:
         from mmuav.apis import load_model

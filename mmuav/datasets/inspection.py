@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mmuav.datasets.sequence import VideoSequence
-from mmuav.evaluation.pairing import box_iou
 from mmuav.io.mot_files import MotTable
+from mmuav.structures.boxes import box_iou
 
 SAME_BOX_IOU = 0.95
 JUMP_SIZES = 3

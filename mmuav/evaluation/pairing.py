@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mmuav.io.mot_files import MotTable
+from mmuav.structures.boxes import box_iou
 
 MATCH_IOU = 0.5
 # A person on a vehicle, a static person, a distractor and a reflection; MOT20 adds one vehicle.
@@ -46,13 +47,3 @@ def match_boxes(iou: np.ndarray, bonus: np.ndarray | int = 0) -> tuple[np.ndarra
     rows, columns = linear_sum_assignment(-worth)
     matched = worth[rows, columns] > 0
     return rows[matched], columns[matched]
-
-
-def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(K, 4) and (N, 4) left, top, right, bottom to (K, N); 0 for a box with no area."""
-    left, top, right, bottom = first.T[:, :, None]
-    width = np.minimum(right, second[:, 2]) - np.maximum(left, second[:, 0])
-    height = np.minimum(bottom, second[:, 3]) - np.maximum(top, second[:, 1])
-    overlap = width.clip(min=0) * height.clip(min=0)
-    union = (right - left) * (bottom - top) + (second[:, 2:] - second[:, :2]).prod(1) - overlap
-    return np.divide(overlap, union, out=np.zeros_like(overlap), where=overlap > 0)

@@ -17,7 +17,7 @@ def simulate_detections(
         none; and the target of each, or `CLUTTER`, (J,).
     """
     flight = scenario.flight
-    confidence = rng.uniform(-0.2, 2.0)  # the mean log-odds of a true detection
+    confidence = rng.uniform(0.3, 2.0)  # the mean log-odds of a true detection
     hits = _detect_targets(rng, flight, confidence)
     if rng.random() < 0.5:
         _merge_neighbours(rng, hits)
@@ -33,6 +33,7 @@ def _detect_targets(rng: np.random.Generator, flight: np.ndarray, confidence: fl
     visibility = correlated_noise(rng, (length, targets), rng.uniform(0.8, 0.99))
     dependence = rng.uniform(0.3, 1) * (rng.random() < 0.6)  # else every frame is a fresh draw
     logits = confidence + dependence * 0.8 * visibility
+    logits -= dependence * rng.exponential(0.4, targets)  # some are faint throughout
     logits += rng.uniform(0.3, 0.9) * (1 - dependence / 2) * rng.normal(size=logits.shape)
 
     lingering = dependence * rng.uniform(0, 0.9)
@@ -81,7 +82,7 @@ def _clutter(
     clutter[:, blips:, :2] += scenario.camera[:, None] + rng.normal(0, 0.5, (length, spots, 2))
     clutter[..., 2:4] *= np.exp(rng.normal(0, 0.1, (*clutter.shape[:2], 2)))
     logits = confidence + rng.uniform(0.4, 0.9) * rng.normal(size=clutter.shape[:2])
-    logits[:, blips:] = min(confidence, -1.2) + 0.35 * flicker + rng.normal(0, 0.2, flicker.shape)
+    logits[:, blips:] = rng.uniform(-1.6, -0.7) + 0.35 * flicker + rng.normal(0, 0.2, flicker.shape)
     clutter[..., 4] = expit(logits)
     if hits.shape[1] and rng.random() < 0.3:
         twin = hits[np.arange(length), rng.integers(hits.shape[1], size=length)]

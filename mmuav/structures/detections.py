@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from torch import Tensor
 
 from mmuav.structures.frames import FrameInfo
@@ -27,7 +28,7 @@ class Detections:
     def __len__(self) -> int:
         return self.scores.shape[0]
 
-    def __getitem__(self, rows: Tensor) -> "Detections":
+    def __getitem__(self, rows: Tensor | np.ndarray) -> "Detections":
         features = None if self.features is None else self.features[rows]
         return Detections(self.boxes[rows], self.scores[rows], features)
 

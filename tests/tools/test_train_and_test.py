@@ -76,7 +76,7 @@ def test_the_submission_config_writes_a_zip_that_starts_from_the_given_boxes(too
 def test_a_cropped_clip_keeps_the_targets_inside_its_window(tool, multiuav_root):
     video = multiuav_root / "TrainVideos" / "MultiUAV-001.mp4"
     labels = multiuav_root / "TrainLabels" / "MultiUAV-001.txt"
-    tool("crop_clip.py", video, labels, "clip", "--frames", 3, 5, "--window", 10, 30, 150, 30)
+    tool("data/crop_clip.py", video, labels, "clip", "--frames", 3, 5, "--window", 10, 30, 150, 30)
     truth, clip = read_mot_file(labels, "truth"), read_mot_file(Path("clip/gt/gt.txt"), "truth")
     assert clip.frames.tolist() == [1, 2, 3] and set(clip.ids) == {2}
     assert (clip.boxes[0] == truth.in_frame(3).boxes[1] - (10, 30, 10, 30)).all()

@@ -8,6 +8,7 @@ MIN_AGREEING_POINTS = 8
 MIN_GRADIENT = 0.09  # grey levels a pixel, along both axes
 MIN_EVENNESS = 0.4  # about 0.8 for foliage or cloud, near 0 for a speck on clear sky
 _WORKING_WIDTH = 400
+_POINTS_LIFE = 5  # frames; choosing points costs as much as following them
 
 
 class CameraMotion:
@@ -19,6 +20,8 @@ class CameraMotion:
 
     def __init__(self) -> None:
         self._previous: np.ndarray | None = None
+        self._points = np.zeros((0, 2), np.float32)
+        self._frames_left = 0
 
     def __call__(self, grey: np.ndarray) -> tuple[float, float] | None:
         """The shift in pixels since the last (H, W) uint8 frame; None if the image cannot tell."""
@@ -28,7 +31,9 @@ class CameraMotion:
         previous, self._previous = self._previous, current
         if previous is None or min(current.shape) < 16:
             return None
-        points = _textured_points(previous)
+        if not self._frames_left:
+            self._points, self._frames_left = _textured_points(previous), _POINTS_LIFE
+        points, self._frames_left = self._points, self._frames_left - 1
         if len(points) < MIN_AGREEING_POINTS:
             return None
         moved, found, _ = cv2.calcOpticalFlowPyrLK(
@@ -42,6 +47,8 @@ class CameraMotion:
             minEigThreshold=1e-5,
         )
         shift = _consensus((moved - points)[found[:, 0] == 1])
+        if shift is None or np.abs(shift).max() > 1:  # the texture has left the points
+            self._frames_left = 0
         return None if shift is None else (float(shift[0]) * reduction, float(shift[1]) * reduction)
 
 
@@ -74,7 +81,7 @@ def _consensus(flows: np.ndarray) -> np.ndarray | None:
     """The mean of the largest group of (N, 2) flows that agree, if it is a majority."""
     if len(flows) < MIN_AGREEING_POINTS:
         return None
-    tolerance = 0.3 + 0.05 * np.abs(flows).sum(1)
-    agree = np.abs(flows[:, None] - flows).sum(2) < tolerance[:, None]
+    x, y = flows.T[..., None]
+    agree = np.abs(x - x.T) + np.abs(y - y.T) < 0.3 + 0.05 * (np.abs(x) + np.abs(y))
     group = flows[agree[agree.sum(1).argmax()]]
     return group.mean(0) if len(group) >= max(MIN_AGREEING_POINTS, len(flows) / 2) else None

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from mmcv.ops import nms
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
 from mmdet.registry import MODELS
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
+from mmuav.structures.boxes import box_iou
 from mmuav.structures.detections import Detections
 
 _TYPICAL_SIDE = 3.0  # cells; a size output of 0 means this
@@ -128,8 +128,9 @@ class CentreHead(BaseDenseHead):
         boxes = np.minimum(np.maximum(boxes, 0), np.float32([shape[1], shape[0]] * 2))
 
         scores = np.ascontiguousarray(heat[:, 4])
-        kept = nms(boxes, scores, self.test_cfg["nms_iou"])[1]
-        kept = kept[(boxes[kept, 2:] > boxes[kept, :2]).all(1)]
+        better, worse = (box_iou(boxes, boxes) > self.test_cfg["nms_iou"]).nonzero()
+        kept = (boxes[:, 2:] > boxes[:, :2]).all(1)
+        kept[worse[better < worse]] = False
         places = np.stack([rows[kept, 4], columns[kept, 4]], 1)
         found = (torch.from_numpy(part).to(output.device) for part in (boxes[kept], scores[kept]))
         return Detections(*found), torch.from_numpy(places).to(output.device)

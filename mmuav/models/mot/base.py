@@ -153,11 +153,11 @@ def _features_at(boxes: Tensor, found: Detections) -> Tensor | None:
     return F.pad(found.features, (0, 0, 1, 0))[overlaps.nan_to_num().argmax(1)]
 
 
-def _usable(stream: Stream, detections: Detections) -> Tensor:
+def _usable(stream: Stream, detections: Detections) -> np.ndarray:
     """Which boxes are finite and have an area, (N,) bool."""
-    boxes, scores = detections.boxes, detections.scores
-    smallest_side = (boxes[:, 2:] - boxes[:, :2]).amin(1)
-    usable = (smallest_side > 0) & (boxes.square().sum(1) + scores).isfinite()
+    boxes, scores = (t.float().numpy(force=True) for t in (detections.boxes, detections.scores))
+    with np.errstate(all="ignore"):
+        usable = (boxes[:, 2:] > boxes[:, :2]).all(1) & np.isfinite((boxes**2).sum(1) + scores)
     if not (stream.warned_of_bad_boxes or usable.all()):
         stream.warned_of_bad_boxes = True
         warnings.warn("skipping boxes that have no area or are not finite", stacklevel=3)

@@ -8,9 +8,9 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from mmuav.errors import InputError
-from mmuav.evaluation.pairing import box_iou
 from mmuav.limits import MAX_LIVE_TRACKS
 from mmuav.models.trackers.base import OnlineTracker
+from mmuav.structures.boxes import box_iou
 from mmuav.structures.detections import Detections
 from mmuav.structures.frames import FrameInfo
 from mmuav.structures.tracks import DormantTracks, Tracks

@@ -123,7 +123,7 @@ def test_mim_test_and_the_track_command_give_the_same_good_tracks(trained, tmp_p
 
 
 def test_the_retrieval_tool_finds_targets_that_differ(trained, capsys):
-    tool("identity_retrieval", *trained)
+    tool("benchmarks/retrieval", *trained)
     assert "SEQ-01: 100.0% of 8 (by chance 25.0%)" in capsys.readouterr().out
 
 
