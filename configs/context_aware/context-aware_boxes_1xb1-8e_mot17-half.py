@@ -12,7 +12,7 @@ _base_ = [
 model = dict(type="ContextAwareMOT", tracker=_base_.tracker)
 # People hide behind each other, and MOT17 labels them meanwhile.
 model["tracker"].merge(
-    dict(idl=dict(init_threshold=0.5), metm=dict(max_dormancy=2.5), report=dict(max_coast=1.0))
+    dict(idl=dict(init_threshold=0.7), metm=dict(max_dormancy=2.5), report=dict(max_coast=1.0))
 )
 
 train_dataloader = dict(
@@ -24,6 +24,7 @@ train_dataloader = dict(
         pipeline=[
             dict(type="RandomClipResize", ratio_range=(0.6, 1.4)),
             dict(type="RandomClipFlip"),
+            dict(type="RandomDetectionErrors"),
             dict(type="PackClip"),
         ],
     ),

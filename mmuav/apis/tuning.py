@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -102,10 +101,10 @@ def tuned_config(trial: Trial, base: Path, path: Path) -> str:
 
 
 def _setting(tracker: Mapping, name: str) -> Any:
-    keys = name.split(".")
-    return reduce(
-        lambda part, key: part.get(key) if isinstance(part, Mapping) else None, keys, tracker
-    )
+    value: Any = tracker
+    for key in name.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
 
 
 def _suggest(trial: Any, name: str, own: float, low: float, high: float) -> float:

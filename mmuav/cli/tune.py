@@ -37,13 +37,13 @@ def run(args: argparse.Namespace) -> None:
     from mmengine.logging import MMLogger
 
     from mmuav.apis.models import blaming_config, load_plain_model, read_config
-    from mmuav.apis.tuning import search, tuned_config
+    from mmuav.apis.tuning import Trial, search, tuned_config
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = read_config(args.config)
     model = load_plain_model(args.config, args.checkpoint, device=args.device)
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    records = []
+    records: list[Trial] = []
     with blaming_config(args.config):
         for trial in with_progress(search(config, model, args.trials), "Trials", args.trials):
             if not records or trial.hota > records[-1].hota:

@@ -48,6 +48,9 @@ class SimulatedDetectionClips(Dataset):
         self.clip_lengths, self.length = clip_lengths, length
         self.metainfo = dict(classes=("drone",))
 
+    def full_init(self) -> None:
+        """`ConcatDataset` calls this. There is nothing left to load."""
+
     def __len__(self) -> int:
         return self.length
 

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 from mmcv.image import rescale_size
 from mmdet.registry import TRANSFORMS
+from scipy.special import expit, logit
 
 Clip = dict[str, list]
 _BOX_KEYS = ("gt_instances", "given_detections")
+_BLIND_STRIPS, _BLIND_FRAMES = 16, 8  # misses cover a strip of the frame's width, for a while
 
 
 @TRANSFORMS.register_module()
@@ -136,6 +138,36 @@ class RandomClipIntensity:
             levels = 1 - levels
         curve = np.rint(255 * levels.clip(0, 1)).astype(np.uint8)
         _map_images(clip, lambda image: cv2.LUT(image, curve))
+        return clip
+
+
+@TRANSFORMS.register_module()
+class RandomDetectionErrors:
+    """Worsens given detections, which are too good where the detector has trained on the video.
+
+    Each argument is the most; a clip draws its own level below it.
+
+    Args:
+        doubt: How far the scores' log-odds fall.
+        miss_rate: The share of boxes that is dropped, in runs of a few frames.
+        jitter: The noise on each side, as a fraction of the box's size.
+    """
+
+    def __init__(self, doubt: float = 1.0, miss_rate: float = 0.2, jitter: float = 0.04) -> None:
+        self.limits = np.array([doubt, miss_rate, jitter])
+
+    def __call__(self, clip: Clip) -> Clip:
+        doubt, miss_rate, jitter = self.limits * np.random.random(3)
+        for index, given in enumerate(clip["given_detections"]):
+            if index % _BLIND_FRAMES == 0:
+                blind = np.random.random(_BLIND_STRIPS) < miss_rate
+            boxes, scores = given["bboxes"], given["scores"]
+            noise = np.random.normal(0, jitter, boxes.shape) * (1.2 - scores[:, None])
+            boxes += noise * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+            scores[:] = expit(logit(scores) - doubt)
+            strips = (boxes[:, 0] + boxes[:, 2]) / 2 / _size(clip)[0] * _BLIND_STRIPS
+            kept = ~blind[strips.astype(int) % _BLIND_STRIPS]
+            clip["given_detections"][index] = {name: rows[kept] for name, rows in given.items()}
         return clip
 
 

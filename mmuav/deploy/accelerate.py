@@ -1,13 +1,12 @@
 """Swaps a loaded model's parts for faster ones. It can then no longer train or change device."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
 from mmuav.deploy.association import fast_torch, is_exportable, use_exported
-from mmuav.deploy.backends import GRAPH_BACKENDS, TorchBackend
+from mmuav.deploy.backends import GRAPH_BACKENDS, Backend, TorchBackend
 from mmuav.deploy.detector import PixelNetwork, PixelPadding, is_compact
 from mmuav.deploy.export import DETECTOR_FILE
 from mmuav.deploy.onnx_files import check_graph, fingerprint
@@ -16,8 +15,6 @@ from mmuav.models.embeddings.base import EmbeddingExtractor
 from mmuav.models.embeddings.peak import read_peaks
 from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.structures.detections import Detections
-
-Backend = Callable[[Tensor], list[Tensor]]
 
 
 def use_torch(model: StreamingMOTModel) -> None:

@@ -125,6 +125,7 @@ def _traced(network: AssociationNetwork, name: str) -> Callable:
         warnings.simplefilter("ignore")
         traced = torch.jit.trace(_Stage(network, name), _example(network, name), check_trace=False)
         frozen = torch.jit.freeze(traced.eval())
+    _constants_to_float32(frozen.graph)
 
     def run(*inputs: Tensor) -> Any:
         # The profiling executor would stop to specialise on sizes that change every frame.
@@ -132,6 +133,14 @@ def _traced(network: AssociationNetwork, name: str) -> Callable:
             return frozen.forward(*inputs)
 
     return run
+
+
+def _constants_to_float32(graph: Any) -> None:
+    """Tracing stores Python's numbers in 64 bits, and every call would cast each of them."""
+    for node in graph.findAllNodes("prim::Constant"):
+        value = node.output().toIValue()
+        if isinstance(value, Tensor) and value.ndim == 0:
+            node.t_("value", value.float())
 
 
 def _example(network: AssociationNetwork, name: str) -> tuple[Tensor, ...]:

@@ -1,5 +1,6 @@
 """Ways to run a `PixelNetwork`. Each takes (B, H, W, C) uint8 and gives its maps."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from mmuav.deploy.detector import PixelNetwork
 from mmuav.deploy.onnx_files import require
 from mmuav.engine.bfloat16 import cpu_has_bfloat16
 
+Backend = Callable[[Tensor], list[Tensor]]
+
 
 class TorchBackend:
     """Channels-last, in half precision on a GPU and in bfloat16 on a CPU that has it."""
@@ -20,7 +23,10 @@ class TorchBackend:
         self.device = network.stem.weight.device
         on_cpu = torch.bfloat16 if cpu_has_bfloat16() else torch.float32
         dtype = on_cpu if self.device.type == "cpu" else torch.float16
-        self.network = network.to(dtype, memory_format=torch.channels_last)
+        self.network = network.to(dtype)
+        for weight in network.parameters():
+            if weight.ndim == 4:
+                weight.data = weight.contiguous(memory_format=torch.channels_last)
 
     def __call__(self, pixels: Tensor) -> list[Tensor]:
         peaks, *features = self.network(pixels.to(self.device))
@@ -68,4 +74,6 @@ class OpenVinoBackend:
         return [torch.from_numpy(np.concatenate([part.data for part in parts])) for parts in maps]
 
 
-GRAPH_BACKENDS = dict(onnxruntime=OnnxRuntimeBackend, openvino=OpenVinoBackend)
+GRAPH_BACKENDS: dict[str, Callable[[Path], Backend]] = dict(
+    onnxruntime=OnnxRuntimeBackend, openvino=OpenVinoBackend
+)

@@ -22,7 +22,8 @@ class ImageFiles:
     def __init__(self, paths: list[Path]) -> None:
         self.paths = paths
         self.length = len(paths)
-        self.size = read_image(paths[0]).shape[1::-1]
+        height, width = read_image(paths[0]).shape[:2]
+        self.size = (width, height)
 
     def read(self, number: int) -> np.ndarray:
         """The frame with this number, from 1."""

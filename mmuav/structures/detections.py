@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from torch import Tensor
 
 from mmuav.structures.frames import FrameInfo
@@ -28,7 +27,7 @@ class Detections:
     def __len__(self) -> int:
         return self.scores.shape[0]
 
-    def __getitem__(self, rows: Tensor | np.ndarray) -> "Detections":
+    def __getitem__(self, rows: Tensor) -> "Detections":
         features = None if self.features is None else self.features[rows]
         return Detections(self.boxes[rows], self.scores[rows], features)
 

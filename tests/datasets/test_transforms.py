@@ -7,6 +7,7 @@ from mmuav.datasets.transforms import (
     RandomClipFlip,
     RandomClipIntensity,
     RandomClipResize,
+    RandomDetectionErrors,
 )
 
 
@@ -63,3 +64,17 @@ def test_intensity_uses_one_curve_for_the_whole_clip():
     first, second = RandomClipIntensity(invert=1)(dict(img=[ramp, ramp]))["img"]
     assert np.array_equal(first, second)
     assert first[0, 0] > 200 and first[-1, -1] < 55
+
+
+def test_detection_errors_lower_scores_and_drop_boxes_but_leave_the_truth():
+    np.random.seed(0)
+    boxes = np.array([[x, 10, x + 20, 60] for x in range(0, 600, 20)], np.float32)
+    clip = dict(
+        ori_shape=[(100, 640)] * 80,
+        gt_instances=[dict(bboxes=boxes.copy()) for _ in range(80)],
+        given_detections=[dict(bboxes=boxes.copy(), scores=np.full(30, 0.9)) for _ in range(80)],
+    )
+    clip = RandomDetectionErrors()(clip)
+    scores = np.concatenate([given["scores"] for given in clip["given_detections"]])
+    assert 0.7 * 2400 < len(scores) < 2400 and 0.76 < scores.min() <= scores.max() < 0.9
+    assert all((truth["bboxes"] == boxes).all() for truth in clip["gt_instances"])

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from tabulate import tabulate
 from mmuav.apis import Tracker
 from mmuav.apis.models import read_config
 from mmuav.datasets.selection import slice_frames
-from mmuav.deploy.association import fast_torch
+from mmuav.deploy.association import export_association, fast_torch, use_exported
 from mmuav.engine.checkpoints import read_weights
 from mmuav.engine.launch import one_line_errors
 from mmuav.evaluation.scores import pool, score_sequence
@@ -45,7 +46,9 @@ ABLATIONS: dict[str, dict] = {
 }
 
 
-def ours(config: str, checkpoint: str | None, changes: dict) -> Callable[[SequenceFiles], Update]:
+def ours(
+    config: str, checkpoint: str | None, changes: dict, onnx: bool = False
+) -> Callable[[SequenceFiles], Update]:
     """Starts our tracker on a sequence. With no checkpoint it is untrained."""
     settings = read_config(config)
     settings.merge_from_dict({f"model.tracker.{key}": value for key, value in changes.items()})
@@ -55,6 +58,10 @@ def ours(config: str, checkpoint: str | None, changes: dict) -> Callable[[Sequen
         weights = read_weights(weights_path(checkpoint))
         model.load_state_dict({name: weights[name] for name in model.state_dict()})
     fast_torch(model.tracker)
+    if onnx:
+        with TemporaryDirectory() as folder:
+            export_association(model.tracker, Path(folder))
+            use_exported(model.tracker, Path(folder))
 
     def start(files: SequenceFiles) -> Update:
         tracker = Tracker(model, files.frame_rate(None))
@@ -126,6 +133,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             checkpoint = args.checkpoint if name in ABLATIONS else None
             starts[f"mmuav, {name}"] = ours(args.config, checkpoint, ABLATIONS.get(name, {}))
         if args.peers:
+            starts["mmuav, ONNX Runtime"] = ours(args.config, args.checkpoint, {}, onnx=True)
             starts |= {name: partial(start_peer, name) for name in PEERS}
         rows = [
             dict(tracker=k) | measure(start, sequences, args.skip) for k, start in starts.items()

@@ -12,8 +12,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmuav.apis import Tracks, load_model
+from mmuav.apis import Tracks
 from mmuav.apis.pipeline import track_frames
+from mmuav.cli.track_jobs import load_quickly
 from mmuav.io.frames import Frame
 from mmuav.io.outputs import Outputs
 from mmuav.shipped import SHIPPED_MODELS
@@ -52,7 +53,7 @@ def main() -> None:
 
     def measured() -> Iterator[tuple[Frame, Tracks]]:
         ids = 0
-        for frame, tracks in track_frames(load_model(args.model), source):
+        for frame, tracks in track_frames(load_quickly(args.model), source):
             yield frame, tracks
             ids = tracks.ids.max(initial=ids)
             if frame.number % max(1, args.frames // 10) == 0:
@@ -60,7 +61,7 @@ def main() -> None:
                 print(f"frame {frame.number:>7}: {ids:>6} ids, {megabytes[-1]:.1f} MB", flush=True)
 
     with TemporaryDirectory() as folder:
-        outputs = Outputs(*(Path(folder, name) for name in ("t.txt", "t.jsonl", "t.mp4")))
+        outputs = Outputs(Path(folder, "t.txt"), Path(folder, "t.jsonl"), Path(folder, "t.mp4"))
         outputs.write(measured(), source.frame_rate)
     growth = megabytes[-1] / megabytes[0] - 1
     print(f"growth: {growth:+.2%}")

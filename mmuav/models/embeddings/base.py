@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from mmuav.structures.detections import Detections
 
 UNMATCHED = -1
-# Low, since a 6 px box that is 2 px off in both directions overlaps its target by 0.29.
-MIN_MATCH_IOU = 0.25
+MIN_MATCH_IOU = 0.5
+# Pixels around both boxes. Without it, a 6 px box 2 px off in x and y would overlap by only 0.29.
+MATCH_MARGIN = 3.0
 
 
 class Matched(NamedTuple):
@@ -63,7 +64,9 @@ def match_by_overlap(found: list[Detections], samples: SampleList) -> list[Match
     """Give each true box to at most one detection, preferring close and confident ones."""
     matched = []
     for detections, sample in zip(found, samples, strict=True):
-        overlap = bbox_overlaps(detections.boxes.float(), sample.gt_instances.bboxes)
+        truth = sample.gt_instances.bboxes
+        margin = truth.new_tensor([-1, -1, 1, 1]) * MATCH_MARGIN
+        overlap = bbox_overlaps(detections.boxes.float() + margin, truth + margin)
         quality = torch.where(overlap >= MIN_MATCH_IOU, overlap, 0) * detections.scores[:, None]
         quality = quality.detach().nan_to_num().cpu().numpy()
         rows, columns = linear_sum_assignment(quality, maximize=True)

@@ -51,7 +51,7 @@ class CentreHead(BaseDenseHead):
         self.loss_boxes = nn.ModuleList(MODELS.build(loss) for loss in loss_boxes)
         self.conv = nn.Conv2d(in_channels, 5, 1)
         nn.init.normal_(self.conv.weight, std=0.01)
-        self.conv.bias.data = torch.tensor([-4.6, 0, 0, 0, 0])  # a heat of 0.01
+        self.conv.bias = nn.Parameter(torch.tensor([-4.6, 0, 0, 0, 0]))  # a heat of 0.01
 
     def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor]:
         """(B, 5, H, W): the heat's logit, x and y offsets in cells, log width and log height."""
@@ -74,9 +74,9 @@ class CentreHead(BaseDenseHead):
             outputs.new_tensor(np.stack(part)) for part in zip(*targets, strict=True)
         )
         counted = torch.ones_like(heat)
-        for image, ignored in enumerate(batch_gt_instances_ignore or ()):
+        for index, ignored in enumerate(batch_gt_instances_ignore or ()):
             for box in [] if ignored is None else (ignored.bboxes / self.stride).clamp(0).tolist():
-                counted[image, int(box[1]) : math.ceil(box[3]), int(box[0]) : math.ceil(box[2])] = 0
+                counted[index, int(box[1]) : math.ceil(box[3]), int(box[0]) : math.ceil(box[2])] = 0
         counted[heat == 1] = 1
         count = max(sum(map(len, batch_gt_instances)), 1)
 
@@ -125,7 +125,7 @@ class CentreHead(BaseDenseHead):
         mean = ((cells * weights).sum(2) / weights.sum(1)).T
         halves = np.exp(np.minimum(mean[:, 2:], 6)) * (_TYPICAL_SIDE / 2)
         boxes = np.concatenate([mean[:, :2] - halves, mean[:, :2] + halves], 1) * self.stride
-        boxes = np.minimum(np.maximum(boxes, 0), np.float32([shape[1], shape[0]] * 2))
+        boxes = np.minimum(np.maximum(boxes, 0), np.array([shape[1], shape[0]] * 2, np.float32))
 
         scores = np.ascontiguousarray(heat[:, 4])
         better, worse = (box_iou(boxes, boxes) > self.test_cfg["nms_iou"]).nonzero()

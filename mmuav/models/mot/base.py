@@ -153,7 +153,7 @@ def _features_at(boxes: Tensor, found: Detections) -> Tensor | None:
     return F.pad(found.features, (0, 0, 1, 0))[overlaps.nan_to_num().argmax(1)]
 
 
-def _usable(stream: Stream, detections: Detections) -> np.ndarray:
+def _usable(stream: Stream, detections: Detections) -> Tensor:
     """Which boxes are finite and have an area, (N,) bool."""
     boxes, scores = (t.float().numpy(force=True) for t in (detections.boxes, detections.scores))
     with np.errstate(all="ignore"):
@@ -161,4 +161,4 @@ def _usable(stream: Stream, detections: Detections) -> np.ndarray:
     if not (stream.warned_of_bad_boxes or usable.all()):
         stream.warned_of_bad_boxes = True
         warnings.warn("skipping boxes that have no area or are not finite", stacklevel=3)
-    return usable
+    return torch.from_numpy(usable)

@@ -107,6 +107,7 @@ class ContextAwareMOT(StreamingMOTModel):
     ) -> dict[str, Tensor]:
         """The detector's and the tracker's losses on uint8 (T, 3, H, W) clips."""
         clips = [track_sample.video_data_samples for track_sample in data_samples]
+        losses: dict[str, Tensor]
         if "given_detections" in clips[0][0]:
             losses, labelled = {}, [[_label_given(sample) for sample in clip] for clip in clips]
         else:

@@ -65,6 +65,7 @@ class RelationTrack(StreamingMOTModel):
         parts = self.bbox_head.loss_by_feat(
             *self.bbox_head(levels), truth, [dict(batch_input_shape=images.shape[2:])]
         )
+        detection = torch.stack(list(parts.values())).sum()  # Eq. 16
         identities = torch.cat([frame.instances_ids for frame in truth])
         boxes = [frame.bboxes for frame in truth]
         features = torch.cat(self.neck.embed_boxes(levels, boxes, images.shape[2:]))
@@ -74,7 +75,7 @@ class RelationTrack(StreamingMOTModel):
         # With nothing to name, the ReID loss of 0 would drive its weight down without bound.
         reid_weight = reid_weight * (identities >= 0).any()
         return dict(
-            loss_detection=_weighted(sum(parts.values()), detection_weight),  # Eq. 16
+            loss_detection=_weighted(detection, detection_weight),
             loss_reid=_weighted(reid, reid_weight),
             reid=reid.detach(),
             **{name.removeprefix("loss_"): part.detach() for name, part in parts.items()},

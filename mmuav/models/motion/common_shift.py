@@ -124,7 +124,7 @@ def _best_rival(offsets: np.ndarray, spreads: np.ndarray, shift: complex) -> tup
     offsets = np.take_along_axis(offsets, order, axis=1)
     proposals = offsets[:: max(len(offsets) // PROPOSERS, 1), : NEAREST // 2]
     rivals = np.concatenate([[0j], proposals.ravel()]).astype(offsets.dtype)[:, None]
-    misses = np.abs(offsets - rivals[..., None]).min(2)
+    misses = np.abs(offsets.T.copy()[:, None] - rivals).min(0)  # the first axis reduces fastest
     support = _agreement(misses, spreads, rivals).sum(1)
     best = (support * (1 - np.abs(rivals[:, 0] - shift) / 400)).argmax()
     return complex(rivals[best, 0]), float(support[best])

@@ -281,7 +281,8 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
                 f"the detector gives {detections.features.shape[1]} feature channels, but "
                 f"tracker.embedding.feature_channels is {width}"
             )
-        return order, observed[order], detections.features[order].to(device, torch.float32)
+        features = detections.features[torch.from_numpy(order)]
+        return order, observed[order], features.to(device, torch.float32)
 
     def _follow_camera(
         self,

@@ -1,0 +1,133 @@
+"""Every fast path against the plain model, on a video whose sides no stride divides."""
+
+import numpy as np
+import pytest
+import torch
+
+from mmuav.apis import InputError, Tracker, load_model
+from mmuav.apis.models import load_plain_model
+from mmuav.cli.main import main
+from mmuav.deploy.onnx_files import require
+from mmuav.evaluation.scores import score_sequence
+from mmuav.io.folders import FrameFolder
+from mmuav.io.mot_files import MotTable, read_mot_file
+from mmuav.shipped import config_path
+from mmuav.simulation.synthetic import synthetic_swarm
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deploy") / "swarm"
+    synthetic_swarm(seed=1, length=24, drones=8, size=(300, 250)).write(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def plain(video):
+    return {name: track(load_plain_model(name), video) for name in ("compact", "nano")}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deploy") / "graphs"
+    assert main(["export", str(folder), "--model", "nano"]) == 0
+    return folder
+
+
+def track(model, video):
+    tracker = Tracker(model)
+    results = [(f.number, tracker.update(f.pixels)) for f in FrameFolder(video / "img1").frames()]
+    return MotTable.from_frames((n, found.ids, found.boxes, found.scores) for n, found in results)
+
+
+def assert_same(fast, plain, pixels):
+    assert len(plain) > 150
+    assert fast.ids.tolist() == plain.ids.tolist()
+    np.testing.assert_allclose(fast.boxes, plain.boxes, atol=pixels)
+
+
+def assert_alike(fast, plain):
+    """Rounding may number the tracks otherwise, so the plain ones are taken as the truth."""
+    scores = score_sequence(plain, fast).summary()
+    assert scores["IDF1"] > 97 and scores["MOTP"] > 95
+
+
+@pytest.mark.parametrize("backend", ["torch", "onnxruntime", "openvino"])
+@pytest.mark.parametrize("name", ["compact", "nano"])
+def test_float32_gives_the_same_tracks_to_a_fiftieth_of_a_pixel(
+    name, backend, video, plain, monkeypatch
+):
+    monkeypatch.setattr("mmuav.deploy.backends.cpu_has_bfloat16", lambda: False)
+    assert_same(track(load_model(name, backend=backend), video), plain[name], 0.02)
+
+
+def test_bfloat16_gives_tracks_alike(video, plain, monkeypatch):
+    monkeypatch.setattr("mmuav.deploy.backends.cpu_has_bfloat16", lambda: True)
+    model = load_model("nano")
+    assert model.extractor.backend.network.stem.weight.dtype == torch.bfloat16
+    assert_alike(track(model, video), plain["nano"])
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
+def test_int8_gives_tracks_alike(backend, video, plain, tmp_path):
+    out = tmp_path / "tracks.txt"
+    assert main(["track", str(video), "--out", str(out), "--backend", backend, "--int8"]) == 0
+    fast = read_mot_file(out, "result")
+    assert_alike(fast, plain["compact"])
+    assert np.abs(fast.boxes[:5] - plain["compact"].boxes[:5]).max() > 0.01
+
+
+def test_int8_calibrated_on_an_empty_sky_still_finds_drones(video, plain, tmp_path):
+    synthetic_swarm(length=3, drones=0, size=(64, 64)).write(tmp_path / "sky")
+    assert main(["export", str(tmp_path / "graphs"), "--int8", str(tmp_path / "sky")]) == 0
+    nodes = require("onnx").load(tmp_path / "graphs" / "detector.onnx").graph.node
+    assert "QuantizeLinear" in {node.op_type for node in nodes}
+    model = load_model(backend="openvino", exported=tmp_path / "graphs")
+    assert_alike(track(model, video), plain["compact"])
+
+
+def test_the_command_runs_exported_graphs_in_batches(exported, video, plain, tmp_path):
+    options = ["--model", "nano", "--backend", "openvino", "--exported", str(exported)]
+    assert main(["track", str(video), "--out", str(tmp_path / "t.txt"), *options]) == 0
+    assert_same(read_mot_file(tmp_path / "t.txt", "result"), plain["nano"], 0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (dict(backend="tensorrt"), "choose from torch"),
+        (dict(int8="video.mp4"), "need the backend"),
+        (dict(backend="openvino", int8="absent.mp4"), "absent.mp4"),
+        (dict(backend="openvino", int8="a", exported="b"), "exported already"),
+        (dict(backend="openvino", exported="absent"), "missing or damaged"),
+        (dict(backend="openvino", device="cuda"), "CPU only"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        load_model(**options)
+
+
+def test_graphs_of_other_weights_or_damaged_ones_are_refused(exported, tmp_path):
+    with pytest.raises(InputError, match="was not exported from this model"):
+        load_model("compact", backend="onnxruntime", exported=exported)
+    (tmp_path / "detector.onnx").write_bytes((exported / "detector.onnx").read_bytes()[:999])
+    with pytest.raises(InputError, match="missing or damaged"):
+        load_model("nano", backend="onnxruntime", exported=tmp_path)
+
+
+def test_a_failed_export_leaves_the_earlier_one(exported, tmp_path, capsys):
+    config = tmp_path / "boxes.py"
+    config.write_text(
+        f"_base_ = {str(config_path('nano'))!r}\n"
+        'model = dict(extractor=dict(type="BoxFeatureExtractor"))\n'
+    )
+    before = {path: path.read_bytes() for path in exported.iterdir()}
+    assert main(["export", str(exported), "--config", str(config), "--checkpoint", "nano"]) == 1
+    assert "only the compact and nano detectors export" in capsys.readouterr().err
+    assert len(before) == 4 and {path: path.read_bytes() for path in exported.iterdir()} == before
+
+
+def test_a_missing_runtime_is_named():
+    with pytest.raises(InputError, match="pip install no_such_runtime"):
+        require("no_such_runtime")
