@@ -44,8 +44,8 @@ def test_training_from_random_weights_improves_association(tmp_path):
     data = config.train_dataloader.dataset
     data.update(data_root=str(tmp_path), swarms=[("0.txt", None)], lone_drones=None)
     data.update(clip_lengths=(20,), length=15)
-    # The untrained tracker has no belief in presence; give it the usual threshold on scores.
-    config.model.tracker.report.sure_score = 0.5
+    # Both report the same detections, so that only association tells them apart.
+    config.model.tracker.report.update(sure_score=0.5, min_presence=1)
     config.dump(tmp_path / "short.py")
     tool("train.py", tmp_path / "short.py", "--work-dir", tmp_path)
 

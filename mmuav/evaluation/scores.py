@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from trackeval.metrics import CLEAR, HOTA, Identity
 
 from mmuav.errors import InputError
 from mmuav.evaluation.pairing import FramePair, pair_frames
@@ -15,29 +16,32 @@ from mmuav.limits import MAX_IDENTITY_PAIRS
 
 CENTRE_RANGE = 10.0
 """Pixels between centres at which similarity reaches 0, so that 5 px stands for IoU 0.5."""
+HOTA_THRESHOLDS = np.arange(1, 20) / 20
 
 
-class _RectangularIdentity(Identity):
-    """The same counts from a truth-by-track matrix.
+@cache
+def _metrics() -> tuple[Any, Any, Any]:
+    """HOTA, CLEAR and Identity. Imported late, since pip cannot be left to install TrackEval."""
+    try:
+        from trackeval.metrics import CLEAR, HOTA, Identity
+    except ImportError as error:
+        raise InputError("scoring needs TrackEval: pip install --no-deps trackeval") from error
+    return HOTA(), CLEAR(dict(PRINT_CONFIG=False)), Identity(dict(PRINT_CONFIG=False))
+
+
+def _identity_fields(identity: Any, data: dict) -> dict:
+    """What `identity.eval_sequence` gives, from a truth-by-track matrix.
 
     TrackEval pads that matrix to a square: 20 GB for a poor result with 30,000 ids.
     """
-
-    def eval_sequence(self, data: dict) -> dict:
-        together = np.zeros((data["num_gt_ids"], data["num_tracker_ids"]))
-        frames = zip(data["gt_ids"], data["tracker_ids"], data["similarity_scores"], strict=True)
-        for true_ids, track_ids, similarity in frames:
-            rows, columns = np.nonzero(similarity >= self.threshold)
-            together[true_ids[rows], track_ids[columns]] += 1
-        hits = together[linear_sum_assignment(together, maximize=True)].sum()
-        missed, false = data["num_gt_dets"] - hits, data["num_tracker_dets"] - hits
-        return self._compute_final_fields(dict(IDTP=hits, IDFN=missed, IDFP=false))
-
-
-_HOTA = HOTA()
-_CLEAR = CLEAR(dict(PRINT_CONFIG=False))
-_IDENTITY = _RectangularIdentity(dict(PRINT_CONFIG=False))
-HOTA_THRESHOLDS = _HOTA.array_labels
+    together = np.zeros((data["num_gt_ids"], data["num_tracker_ids"]))
+    frames = zip(data["gt_ids"], data["tracker_ids"], data["similarity_scores"], strict=True)
+    for true_ids, track_ids, similarity in frames:
+        rows, columns = np.nonzero(similarity >= identity.threshold)
+        together[true_ids[rows], track_ids[columns]] += 1
+    hits = together[linear_sum_assignment(together, maximize=True)].sum()
+    missed, false = data["num_gt_dets"] - hits, data["num_tracker_dets"] - hits
+    return identity._compute_final_fields(dict(IDTP=hits, IDFN=missed, IDFP=false))
 
 
 @dataclass(frozen=True)
@@ -81,13 +85,14 @@ def score_sequence(truth: MotTable, result: MotTable, sequence: str = "") -> Sco
             f"{MAX_IDENTITY_PAIRS}; score it in parts"
         )
     by_centre = data | dict(similarity_scores=[_centre_similarity(pair) for pair in pairs])
-    clear = _CLEAR.eval_sequence(data)
+    hota, clear, identity = _metrics()
+    counts = clear.eval_sequence(data)
     return Scores(
-        _HOTA.eval_sequence(data),
-        _HOTA.eval_sequence(by_centre),
-        clear,
-        _IDENTITY.eval_sequence(data),
-        clear["MOTA"],
+        hota.eval_sequence(data),
+        hota.eval_sequence(by_centre),
+        counts,
+        _identity_fields(identity, data),
+        counts["MOTA"],
     )
 
 
@@ -96,11 +101,12 @@ def pool(sequences: Iterable[Scores]) -> Scores:
     parts = dict(enumerate(sequences))
     if len(parts) == 1:
         return parts[0]
+    hota, clear, identity = _metrics()
     return Scores(
-        _HOTA.combine_sequences({i: part.hota for i, part in parts.items()}),
-        _HOTA.combine_sequences({i: part.centre_hota for i, part in parts.items()}),
-        _CLEAR.combine_sequences({i: part.clear for i, part in parts.items()}),
-        _IDENTITY.combine_sequences({i: part.identity for i, part in parts.items()}),
+        hota.combine_sequences({i: part.hota for i, part in parts.items()}),
+        hota.combine_sequences({i: part.centre_hota for i, part in parts.items()}),
+        clear.combine_sequences({i: part.clear for i, part in parts.items()}),
+        identity.combine_sequences({i: part.identity for i, part in parts.items()}),
         float(np.mean([part.mean_mota for part in parts.values()])),
     )
 

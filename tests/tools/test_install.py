@@ -43,7 +43,11 @@ def test_an_installed_copy_tracks_and_tests_on_its_own(package, run, tmp_path):
     synthetic_swarm(length=10, drones=6, size=(320, 256)).write(tmp_path / "data" / "swarm")
     env = os.environ | dict(PYTHONPATH=str(site))
 
-    run(sys.executable, site / "bin" / "mmuav", "track", "data/swarm", "--out", "t.txt", env=env)
+    (tmp_path / "absent").mkdir()
+    for extra in ("trackeval", "onnx", "onnxruntime", "timm", "lap", "motmetrics", "optuna"):
+        (tmp_path / "absent" / f"{extra}.py").write_text("raise ImportError")
+    bare = env | dict(PYTHONPATH=f"{site}:{tmp_path / 'absent'}")
+    run(sys.executable, site / "bin" / "mmuav", "track", "data/swarm", "--out", "t.txt", env=bare)
     log = run(
         *(sys.executable, "-m", "mim", "test", "mmuav", "context-aware_compact_swarm.py"),
         *("--checkpoint", site / "mmuav" / "weights" / "compact.pth", "--cfg-options"),
