@@ -13,9 +13,8 @@ PAGE = (ROOT / "docs" / "detectors.md").read_text(encoding="utf-8")
 SHORTER = """
 model["front_end"]["scale"] = (96, 96)
 model["detector"] = dict(backbone=dict(init_cfg=None))
-train_dataloader = dict(
-    num_workers=0, dataset=dict(clip_length=3, frame_range=(0, 3), sequences=["MultiUAV-001"], split=None)
-)
+data = dict(clip_length=3, frame_range=(0, 3), sequences=["MultiUAV-001"], split=None)
+train_dataloader = dict(num_workers=0, dataset=data)
 train_cfg = dict(max_epochs=1)
 val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(checkpoint=dict(save_best=None, rule=None))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from mmuav.errors import InputError
 from mmuav.io.folders import list_images, read_image
@@ -99,7 +100,7 @@ class SeekableVideo:
         # MPEG-TS and others can land past the key frame asked for: then aim at the one before.
         wanted = self._key_frames[key]
         for earlier in reversed(self._key_numbers[1 : self._key_numbers.index(key) + 1][-2:]):
-            with open_video(self.path) as container:
+            with self._open() as container:
                 stream = container.streams.video[0]
                 container.seek(self._key_frames[earlier] or 0, stream=stream)
                 frames = container.decode(stream)
@@ -108,8 +109,14 @@ class SeekableVideo:
                     yield first
                     yield from frames
                     return
-        with open_video(self.path) as container:
+        with self._open() as container:
             yield from islice(container.decode(video=0), key - 1, None)
+
+    def _open(self) -> InputContainer:
+        container = open_video(self.path)
+        # A forked worker that closed a decoder with threads would wait for them for ever.
+        container.streams.video[0].thread_count = 1
+        return container
 
 
 Recording = ImageFiles | SeekableVideo

@@ -105,7 +105,9 @@ def test_an_interrupted_table_goes_on_and_stands_beside_the_papers(tmp_path, mon
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("mmengine.hooks.IterTimerHook.before_train_epoch", staticmethod(interrupt))
+        patch.setattr(
+            "mmengine.hooks.DistSamplerSeedHook.before_train_epoch", staticmethod(interrupt)
+        )
         assert main(command) == 130
     (first_epoch,) = tmp_path.glob("w/train/*/epoch_1.pth")
     saved = first_epoch.stat().st_mtime_ns
