@@ -44,8 +44,8 @@ def test_training_from_random_weights_improves_association(tmp_path):
     data = config.train_dataloader.dataset
     data.update(data_root=str(tmp_path), swarms=[("0.txt", None)], lone_drones=None)
     data.update(clip_lengths=(20,), length=15)
-    # Both report the same detections, so that only association tells them apart.
-    config.model.tracker.report.update(sure_score=0.5, min_presence=1)
+    # An untrained tracker has no belief in presence, so it gets the usual threshold on scores.
+    config.model.tracker.report.sure_score = 0.5
     config.dump(tmp_path / "short.py")
     tool("train.py", tmp_path / "short.py", "--work-dir", tmp_path)
 
@@ -57,8 +57,8 @@ def test_training_from_random_weights_improves_association(tmp_path):
     before = scores(model, clips)
     model.load_state_dict(read_weights(tmp_path / "epoch_4.pth"))
     after = scores(model, clips)
-    assert after["AssA"] > before["AssA"] + 2
-    assert after["HOTA"] > before["HOTA"] + 2
+    assert after["AssA"] > before["AssA"] + 4
+    assert after["IDs"] < 0.75 * before["IDs"]
 
 
 def test_the_model_cards_chain_of_tools_makes_a_model_that_loads(

@@ -1,8 +1,6 @@
 """The default tracker alone, trained on real flights under simulated detectors."""
 
-_base_ = ["../_base_/default_runtime.py", "../_base_/trackers/default.py"]
-
-model = dict(type="ContextAwareMOT", tracker=_base_.tracker)
+_base_ = "../_base_/recipes/boxes_only.py"
 
 train_dataloader = dict(
     batch_size=1,
@@ -20,12 +18,3 @@ train_dataloader = dict(
     ),
 )
 train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=4)
-optim_wrapper = dict(
-    optimizer=dict(type="OrthogonalMomentum", lr=1e-2, weight_decay=0.01),
-    clip_grad=dict(max_norm=1.0),
-)
-param_scheduler = [
-    dict(type="LinearLR", start_factor=0.1, by_epoch=False, end=10),
-    dict(type="CosineAnnealingLR", eta_min_ratio=0.03, convert_to_iter_based=True),
-]
-default_hooks = dict(checkpoint=dict(save_best=None))

@@ -14,6 +14,7 @@ from mmuav.evaluation.scores import score_sequence
 from mmuav.evaluation.summary import Summary
 from mmuav.io.layouts import (
     SequenceFiles,
+    find_file,
     find_label_files,
     find_result_files,
     find_videos,
@@ -59,8 +60,7 @@ def pair_files(
     for path in (truth, result, videos):
         if path and not path.exists():
             raise InputError(f"{path}: no such file or folder")
-    if (truth / "gt" / "gt.txt").is_file():
-        truth = truth / "gt" / "gt.txt"
+    truth = find_file(truth, "gt/gt.txt") or truth
     if truth.is_dir() != result.is_dir():
         raise InputError(f"{truth} and {result}: give two files or two folders")
     if not truth.is_dir():
@@ -109,6 +109,6 @@ def summarise(comparisons: list[Comparison]) -> Summary:
 
 def _describe(truth: Path) -> SequenceFiles:
     place = truth.absolute()
-    if (place.parent.name, place.name) == ("gt", "gt.txt"):
+    if (place.parent.name.lower(), place.name.lower()) == ("gt", "gt.txt"):
         return replace(mot_sequence(place.parents[1]), truth=truth)
     return SequenceFiles(truth.stem, truth=truth)

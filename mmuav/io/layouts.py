@@ -1,5 +1,6 @@
 """Finds the files of each sequence in a data set's folders."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,8 +45,8 @@ def find_label_files(folder: Path) -> dict[str, Path]:
     """`NAME.txt`, `NAME/gt/gt.txt` and CVAT's `NAME.zip` in `folder`, by name."""
     found = []
     for path in _entries(folder):
-        if (path / "gt" / "gt.txt").is_file():
-            found.append((path.name, path / "gt" / "gt.txt"))
+        if truth := find_file(path, "gt/gt.txt"):
+            found.append((path.name, truth))
         elif path.suffix.lower() in (".txt", ".zip") and path.stem.lower() != "labels":
             found.append((path.stem, path))  # CVAT's labels.txt holds the names of classes
     return _by_name(found)
@@ -74,8 +75,7 @@ def mot_sequences(folder: Path) -> list[SequenceFiles]:
 def mot_sequence(folder: Path) -> SequenceFiles:
     """A folder with any of `seqinfo.ini`, `img1/` or a video, `gt/gt.txt` and `det/det.txt`."""
     seqinfo, truth, detections = (
-        folder / name if (folder / name).is_file() else None
-        for name in ("seqinfo.ini", "gt/gt.txt", "det/det.txt")
+        find_file(folder, name) for name in ("seqinfo.ini", "gt/gt.txt", "det/det.txt")
     )
     info = read_seqinfo(seqinfo) if seqinfo else SeqInfo()
     images = folder / info.image_folder
@@ -87,6 +87,12 @@ def mot_sequence(folder: Path) -> SequenceFiles:
     if len(frames) > 1:
         raise InputError(f"{folder}: holds {len(frames)} videos, but a sequence has one")
     return SequenceFiles(folder.name, next(iter(frames), None), truth, detections, info)
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    """The file at a relative path, in any letter case."""
+    pattern = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", name)
+    return next((path for path in sorted(folder.glob(pattern)) if path.is_file()), None)
 
 
 def _holds_images(path: Path) -> bool:

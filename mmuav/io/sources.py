@@ -6,7 +6,7 @@ from pathlib import Path
 from mmuav.errors import InputError
 from mmuav.io.folders import FrameFolder, list_images, list_videos
 from mmuav.io.frames import BlankFrames, FrameSource
-from mmuav.io.layouts import find_videos, mot_sequence, mot_sequences
+from mmuav.io.layouts import find_file, find_videos, mot_sequence, mot_sequences
 from mmuav.io.live import Camera, NetworkStream
 from mmuav.io.video import VideoFile, without_password
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
@@ -63,7 +63,7 @@ def _open_folder(folder: Path, frame_rate: float | None) -> FrameSource:
 
 
 def _is_sequence(folder: Path) -> bool:
-    return (folder / "seqinfo.ini").exists() or (folder / "img1").exists()
+    return bool(find_file(folder, "seqinfo.ini")) or (folder / "img1").exists()
 
 
 def _holds_frames(folder: Path) -> bool:

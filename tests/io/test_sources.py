@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from mmuav.errors import InputError
+from mmuav.io.layouts import mot_sequence
 from mmuav.io.sources import open_source, sources_in
 
 
@@ -62,3 +63,11 @@ def test_a_folder_of_many_lists_its_videos_or_its_sequences(tmp_path):
 def test_other_url_schemes_are_refused():
     with pytest.raises(InputError, match="must begin with one of rtsp"):
         open_source("file:///video.mp4")
+
+
+def test_a_sequences_files_are_found_in_any_letter_case(tmp_path):
+    (tmp_path / "GT").mkdir()
+    (tmp_path / "GT" / "Gt.TXT").touch()
+    (tmp_path / "SeqInfo.INI").write_text("frameRate=5\n")
+    assert open_source(str(tmp_path)).frame_rate == 5
+    assert mot_sequence(tmp_path).truth == tmp_path / "GT" / "Gt.TXT"

@@ -31,7 +31,7 @@ Update = Callable[[MotTable], tuple[np.ndarray, np.ndarray]]  # a frame's detect
 PEERS = dict(
     OCSORTTracker={}, BoTSORTTracker=dict(enable_cmc=False), ByteTrackTracker={}, CBIoUTracker={}
 )
-# Changes to the tracker's config, with the same weights.
+# Changes to the tracker's config. All but the last keep its weights.
 ABLATIONS: dict[str, dict] = {
     "raw boxes, no coasting": {"report.filtered_boxes": False, "report.max_coast": 0},
     "raw boxes": {"report.filtered_boxes": False},
@@ -43,6 +43,7 @@ ABLATIONS: dict[str, dict] = {
     "the paper's decay": {"metm.decay.learned": False},
     "no AID": {"aid": None},
     "no METM": {"metm": None},
+    "untrained": {"report.sure_score": 0.5},  # it has no belief in presence to report by
 }
 
 
@@ -122,16 +123,16 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--checkpoint", default="compact")
     parser.add_argument("--skip", type=float, default=0.0, help="the share of frames to leave out")
     parser.add_argument("--peers", action="store_true")
-    parser.add_argument("--ablations", nargs="*", choices=[*ABLATIONS, "untrained"], metavar="NAME")
+    parser.add_argument("--ablations", nargs="*", choices=ABLATIONS, metavar="NAME")
     args = parser.parse_args(argv)
     torch.set_num_threads(1)
     with one_line_errors():
         sequences = [s for s in mot_sequences(args.folder) if s.truth and s.detections]
         starts = {"mmuav": ours(args.config, args.checkpoint, {})}
         # The flag alone asks for them all.
-        for name in [*ABLATIONS, "untrained"] if args.ablations == [] else args.ablations or []:
-            checkpoint = args.checkpoint if name in ABLATIONS else None
-            starts[f"mmuav, {name}"] = ours(args.config, checkpoint, ABLATIONS.get(name, {}))
+        for name in ABLATIONS if args.ablations == [] else args.ablations or []:
+            checkpoint = None if name == "untrained" else args.checkpoint
+            starts[f"mmuav, {name}"] = ours(args.config, checkpoint, ABLATIONS[name])
         if args.peers:
             starts["mmuav, ONNX Runtime"] = ours(args.config, args.checkpoint, {}, onnx=True)
             starts |= {name: partial(start_peer, name) for name in PEERS}

@@ -31,7 +31,7 @@ EVERY_BOX = dict(score_thr=0, nms_pre=50, max_per_img=20)
 SMALL_DETECTORS = {
     PAPER: SMALL_DETR,
     "dino-r50_4xb1-60e_multiuav": SMALL_DETR,
-    "rtmdet-tiny_4xb1-60e_multiuav": dict(test_cfg=EVERY_BOX),
+    "rtmdet-tiny_4xb1-60e_multiuav": dict(test_cfg=EVERY_BOX | dict(nms_pre=150, max_per_img=150)),
     "yolox-s_4xb1-60e_multiuav": dict(
         backbone=dict(widen_factor=0.125), neck=dict(in_channels=[32, 64, 128]), test_cfg=EVERY_BOX
     ),
@@ -93,6 +93,8 @@ def test_each_detector_family_takes_a_training_step_and_tracks(name, mot_root):
         tracker=every_box_is_a_track,
         extractor=dict(min_score=0) if "num_queries" in SMALL_DETECTORS[name] else {},
     )
+    for layer in getattr(getattr(model.detector, "bbox_head", None), "rtm_reg", []):
+        layer.bias.data.fill_(0.4)  # RTMDet's boxes start as points, which match no target
     before = deepcopy(model.state_dict())
     optimiser = build_optim_wrapper(model, read(name).optim_wrapper)
     losses = model.train_step(clip(mot_root), optimiser)
