@@ -1,7 +1,16 @@
 """Registers every component in mmdet's registries, by importing the modules that define them."""
 
+import logging
 from importlib import import_module
 from pkgutil import walk_packages
+
+# Importing mmdet's fork logs that CUDA operators, which mmuav does not use, are missing.
+_silenced = logging.root.manager.disable
+logging.disable(logging.WARNING)
+try:
+    import mmdet.models  # noqa: F401
+finally:
+    logging.disable(_silenced)
 
 for _name in ("models", "datasets", "evaluation", "engine"):
     _package = import_module(f"mmuav.{_name}")

@@ -12,6 +12,7 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_CELLS_AT_ONCE = 1024  # so that their samples stay in the processor's cache
 
 
 def sample_at(maps: Tensor, positions: Tensor) -> Tensor:
@@ -87,4 +88,5 @@ class GuidedTransformerEncoder(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         """Encode every cell of (B, C, H, W) maps."""
-        return self.at(maps, cell_positions(maps)).transpose(1, 2).reshape(maps.shape)
+        parts = [self.at(maps, part) for part in cell_positions(maps).split(_CELLS_AT_ONCE, 1)]
+        return torch.cat(parts, 1).transpose(1, 2).reshape(maps.shape)
