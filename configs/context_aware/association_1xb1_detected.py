@@ -30,6 +30,14 @@ train_dataloader = dict(
                 detections="work_dirs/cache/occluded",
                 occluders=dict(seed=1),
             ),
+            dict(
+                real,
+                **early,
+                **clips,
+                clip_stride=20,
+                detections="work_dirs/cache/cloudy",
+                occluders=dict(seed=2, count=12),
+            ),
             dict(shrunk, **early, **clips, detections="work_dirs/cache/shrunk"),
             dict(composited, **clips, detections="work_dirs/cache/composited"),
             dict(_base_.train_dataloader.dataset, length=100),
@@ -37,5 +45,5 @@ train_dataloader = dict(
         ignore_keys=["classes"],
     )
 )
-train_cfg = dict(max_epochs=3)
+train_cfg = dict(max_epochs=4)
 optim_wrapper = dict(optimizer=dict(lr=5e-3))

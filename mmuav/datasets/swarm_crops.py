@@ -15,7 +15,7 @@ from mmuav.datasets.footage import Scene, cut_sprites
 from mmuav.models.frames.camera_motion import CameraMotion
 from mmuav.models.frames.temporal import stack_channels
 from mmuav.simulation.sensor import digitise, draw_blemishes, draw_overlay, motion_blur
-from mmuav.simulation.sprites import draw_sprite, paste, surroundings, through_camera
+from mmuav.simulation.sprites import disguise, draw_sprite, paste, surroundings, through_camera
 
 _CELL = 32  # pixels; the grid on which clutter is measured
 _FAINTEST_STILL = 24  # grey levels; a fainter speck counts as a drone only when it moves
@@ -92,6 +92,7 @@ class SwarmCrops(Dataset):
         lags: The front end's.
         size: The crops' side in pixels.
         widths: The range of pasted drones' widths in pixels. Most are near the lower end.
+        disguised: The share of crops whose drones are of any size alike, and `disguise`d.
         seed: Selects the crops.
         length: The number of crops.
     """
@@ -104,11 +105,13 @@ class SwarmCrops(Dataset):
         lags: Sequence[float],
         size: int = 128,
         widths: tuple[float, float] = (3, 60),
+        disguised: float = 0.0,
         seed: int = 0,
         length: int = 2_000_000,
     ) -> None:
         self.sources = [_Source(**source) for source in sources]
         self.lags, self.size, self.widths, self.seed, self.length = lags, size, widths, seed, length
+        self.disguised = disguised
         self._source_weights = np.cumsum([source.weight for source in self.sources])
         rng = np.random.default_rng(seed)
         drawn = [draw_sprite(rng) for _ in range(500)]
@@ -221,7 +224,11 @@ class SwarmCrops(Dataset):
     def _add_drones(self, rng: np.random.Generator, crop: _Crop) -> None:
         """Fly a few alike drones through the crop, scattered or in a line."""
         low, high = self.widths
-        width = _log_uniform(rng, low, min(4 * low, high) if rng.random() < 0.75 else high)
+        kind = rng.random()
+        disguised = kind >= 1 - self.disguised
+        width = _log_uniform(
+            rng, low, min(4 * low, high) if kind < 0.75 and not disguised else high
+        )
         count = rng.integers(0, 8 if width < _SHAPELY_WIDTH and len(crop.ages) > 1 else 3)
         sprites = self._sprite_sets[rng.integers(len(self._sprite_sets))]
         blur, sharpening = rng.uniform(0.4, 1.1), max(rng.uniform(-0.5, 1.0), 0)
@@ -241,6 +248,7 @@ class SwarmCrops(Dataset):
             if taken or centre.min() < 0 or centre.max() >= self.size:
                 continue
             sprite = sprites[rng.integers(len(sprites))]
+            sprite = disguise(rng, sprite) if disguised else sprite
             sprite = through_camera(sprite, width * rng.uniform(0.8, 1.25), blur, sharpening)
             hovering = rng.random() < 0.1
             velocity = (swarm_velocity + rng.normal(0, 5, 2)) * (0.02 if hovering else 1)

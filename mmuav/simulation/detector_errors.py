@@ -20,6 +20,8 @@ def simulate_detections(
     confidence = rng.uniform(0.3, 2.0)  # the mean log-odds of a true detection
     hits = _detect_targets(rng, flight, confidence)
     if rng.random() < 0.5:
+        _cut_beside_gaps(rng, hits, flight)
+    if rng.random() < 0.5:
         _merge_neighbours(rng, hits)
     clutter_confidence = min(confidence - rng.uniform(1.2, 2.8), -0.3)
     clutter = _clutter(rng, scenario, hits, clutter_confidence)
@@ -52,9 +54,26 @@ def _detect_targets(rng: np.random.Generator, flight: np.ndarray, confidence: fl
     return hits
 
 
+def _cut_beside_gaps(rng: np.random.Generator, hits: np.ndarray, flight: np.ndarray) -> None:
+    """Shrink boxes from one side as their targets slide out of sight and back, in place."""
+    for step in (1, -1):  # played backwards, coming back is leaving
+        boxes, path = hits[::step], flight[::step]
+        hidden = np.isnan(path[..., 0])
+        for last, target in zip(*(hidden[1:] & ~hidden[:-1]).nonzero(), strict=True):
+            frames = np.arange(max(last - rng.integers(1, 9), 0), last + 1)
+            heading = np.nan_to_num(path[last, target, :2] - path[frames[0], target, :2])
+            heading += rng.normal(0, 2, 2)  # what hides it may move too
+            axis = np.abs(heading).argmax()
+            share = np.linspace(0, rng.uniform(0.1, 0.6), len(frames))
+            lost = boxes[frames, target, 2 + axis] * share
+            boxes[frames, target, axis] -= np.sign(heading[axis]) * lost / 2
+            boxes[frames, target, 2 + axis] -= lost
+            boxes[frames, target, 4] *= 1 - share * rng.uniform(0, 1)
+
+
 def _merge_neighbours(rng: np.random.Generator, hits: np.ndarray) -> None:
     """Give two overlapping targets one box between them, in place."""
-    reach = rng.uniform(0.25, 0.7)
+    reach = rng.uniform(0.25, 0.8)
     offsets = (hits[:, :, None, :2] - hits[:, None, :, :2]) / hits[:, :, None, 2:4]
     close = np.triu(np.linalg.norm(offsets, axis=3) < reach, 1)
     for frame, first, second in zip(*close.nonzero(), strict=True):

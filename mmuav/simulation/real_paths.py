@@ -86,7 +86,7 @@ def draw_scenario(
     flight[..., 2:] *= box_scale * sensor * np.exp(rng.normal(0, 0.1, 2))
     camera = _camera_path(rng, length, frame_rate) * sensor
     flight[..., :2] += camera[:, None]
-    flight[((flight[..., :2] < 0) | (flight[..., :2] >= size)).any(2)] = np.nan
+    _leave_frame(flight, size, cut=rng.random() < 0.5)
     if rng.random() < 0.6:
         _hide(rng, flight, frame_rate)
     return Scenario(flight, camera, float(frame_rate), (int(size[0]), int(size[1])))
@@ -125,6 +125,17 @@ def _camera_path(rng: np.random.Generator, length: int, frame_rate: float) -> np
             slew = rng.normal(0, 25, 2) - reached * 0.7
             path, reached = path + progress * slew, reached + slew
     return path
+
+
+def _leave_frame(flight: np.ndarray, size: np.ndarray, cut: bool) -> None:
+    """Remove targets past the border, in place. `cut` boxes end at it, as Track 3's do."""
+    centres, sides = flight[..., :2], flight[..., 2:]
+    outside = ((centres < 0) | (centres >= size)).any(2)
+    if cut:
+        low, high = (centres - sides / 2).clip(0, size), (centres + sides / 2).clip(0, size)
+        outside = (high - low).prod(2) < 0.25 * sides.prod(2)
+        centres[:], sides[:] = (low + high) / 2, high - low
+    flight[outside] = np.nan
 
 
 def _hide(rng: np.random.Generator, flight: np.ndarray, frame_rate: float) -> None:

@@ -87,6 +87,23 @@ def draw_sprite(rng: np.random.Generator) -> Sprite:
     return Sprite(strength, np.array([width, height]) * TRACK3_MARGIN)
 
 
+def disguise(rng: np.random.Generator, sprite: Sprite) -> Sprite:
+    """The sprite as another model of drone: banked, stretched, and unevenly warm."""
+    side = 2 * max(sprite.strength.shape)
+    middle = np.array(sprite.strength.shape[::-1]) / 2
+    move = cv2.getRotationMatrix2D(middle, rng.normal(0, 15), 1)
+    move[1] *= np.exp(rng.normal(0, 0.25)).clip(0.6, 1.5)
+    move[:, 2] = side / 2 - move[:, :2] @ middle
+    strength = cv2.warpAffine(sprite.strength, move, (side, side))
+    x, y, width, height = cv2.boundingRect((strength > _OUTLINE_LEVEL).astype(np.uint8))
+    if not width:
+        return sprite
+    warmth = cv2.resize(rng.uniform(0.1, 1, (4, 4)).astype(np.float32), (width, height))
+    strength = strength[y : y + height, x : x + width] ** rng.uniform(0.6, 1.8)
+    strength *= warmth ** rng.uniform(0, 1.5)
+    return Sprite(strength / strength.max(), np.array([width, height]) * TRACK3_MARGIN)
+
+
 def through_camera(sprite: Sprite, width: float, blur: float, sharpening: float) -> Sprite:
     """The sprite as a camera shows it.
 

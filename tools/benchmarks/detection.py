@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     kinds = parser.add_subparsers(required=True)
     kind = kinds.add_parser("stills", help=stills.__doc__)
     kind.add_argument("root", help="holds images/ and labels/")
-    kind.add_argument("--min-score", type=float, default=0.35)
+    kind.add_argument("--min-score", type=float, default=0.5)
     kind.set_defaults(pairs=stills)
     kind = kinds.add_parser("first-frame", help=first_frame.__doc__)
     kind.add_argument("video", type=Path)
@@ -55,7 +55,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     with one_line_errors():
         pairs = list(args.pairs(load_model(args.config, args.checkpoint), args))
-    counts = {"all": count_hits(pairs), f"under {SMALL} px": count_hits(pairs, SMALL)}
+    counts = {
+        "all, within 5 px": count_hits(pairs),
+        "all, within 5 px or a quarter of the box": count_hits(pairs, share=0.25),
+        f"under {SMALL} px": count_hits(pairs, SMALL),
+    }
     rows = [dict(boxes=name) | vars(hits) | dict(F1=hits.f1) for name, hits in counts.items()]
     print(tabulate(rows, "keys", "github", floatfmt=".3f"))
 
