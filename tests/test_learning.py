@@ -102,7 +102,7 @@ def test_the_model_cards_chain_of_tools_makes_a_model_that_loads(
     config.merge_from_dict({"load_from": None, "train_cfg.max_epochs": 1})
     config.dump("tracker.py")
     tool("data/cache_detections.py", "tracker.py")
-    assert len(list(Path("work_dirs/cache").glob("*/*.npz"))) == 5
+    assert len(list(Path("work_dirs/cache").glob("*/*.npz"))) == 6
     tool("train.py", "tracker.py")
     detector, tracker = "work_dirs/detector/iter_102.pth", "work_dirs/tracker/epoch_1.pth"
     tool("assemble_weights.py", detector, tracker, "model.pth")

@@ -156,7 +156,7 @@ def _example(network: AssociationNetwork, name: str) -> tuple[Tensor, ...]:
         features=(network.embedding.feature_channels,),
         frame=(4,),
         history=network.aid.history_shape,
-        observations=(9,),
+        observations=(10,),
     )
     examples = []
     for key, axis in SIGNATURES[name][0].items():

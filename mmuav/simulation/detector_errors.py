@@ -21,7 +21,7 @@ def simulate_detections(
     hits = _detect_targets(rng, flight, confidence)
     if rng.random() < 0.5:
         _cut_beside_gaps(rng, hits, flight)
-    if rng.random() < 0.5:
+    if rng.random() < 0.65:
         _merge_neighbours(rng, hits)
     clutter_confidence = min(confidence - rng.uniform(1.2, 2.8), -0.3)
     clutter = _clutter(rng, scenario, hits, clutter_confidence)
@@ -72,15 +72,16 @@ def _cut_beside_gaps(rng: np.random.Generator, hits: np.ndarray, flight: np.ndar
 
 
 def _merge_neighbours(rng: np.random.Generator, hits: np.ndarray) -> None:
-    """Give two overlapping targets one box between them, in place."""
-    reach = rng.uniform(0.25, 0.8)
+    """Give overlapping targets one box between them, in place."""
+    reach, growth = rng.uniform(0.25, 0.75), rng.uniform(0, 0.6)
     offsets = (hits[:, :, None, :2] - hits[:, None, :, :2]) / hits[:, :, None, 2:4]
     close = np.triu(np.linalg.norm(offsets, axis=3) < reach, 1)
-    for frame, first, second in zip(*close.nonzero(), strict=True):
+    for frame, *both in zip(*close.nonzero(), strict=True):
+        first, second = rng.permutation(both)
         pair = hits[frame, [first, second]]
         if not np.isnan(pair).any():
-            hits[frame, first, :2] += (pair[1, :2] - pair[0, :2]) * rng.uniform(0.1, 0.5)
-            hits[frame, first, 2:4] += abs(pair[1, :2] - pair[0, :2]) * rng.uniform(0, 0.5)
+            hits[frame, first, :2] += (pair[1, :2] - pair[0, :2]) * rng.uniform(0.15, 0.55)
+            hits[frame, first, 2:4] += abs(pair[1, :2] - pair[0, :2]) * growth * rng.random()
             hits[frame, second] = np.nan
 
 

@@ -84,6 +84,9 @@ def draw_scenario(
     flight[..., :2] = (flight[..., :2] - np.array(RECORDED_SIZE) / 2) * zoom * sensor + size / 2
     box_scale = rng.uniform(0.25, 0.5) if rng.random() < 0.45 else rng.uniform(0.5, 1.3)
     flight[..., 2:] *= box_scale * sensor * np.exp(rng.normal(0, 0.1, 2))
+    if flight.shape[1] and rng.random() < 0.4:
+        rows = [_row_seen_end_on(rng, flight, frame_rate) for _ in range(rng.integers(1, 6))]
+        flight = np.concatenate([flight, *rows], 1)
     camera = _camera_path(rng, length, frame_rate) * sensor
     flight[..., :2] += camera[:, None]
     _leave_frame(flight, size, cut=rng.random() < 0.5)
@@ -110,6 +113,21 @@ def _replay(rng: np.random.Generator, flight: np.ndarray, length: int, stride: f
     places = np.where(rng.random(2) < 0.5, places, 1 - places)
     replay[..., :2] = places[..., :: rng.choice([1, -1])] * RECORDED_SIZE
     return replay[:: rng.choice([1, -1])]
+
+
+def _row_seen_end_on(rng: np.random.Generator, flight: np.ndarray, frame_rate: float) -> np.ndarray:
+    """One to four drones in a row with one of the flight's, which closes up and opens again."""
+    length, count = len(flight), rng.choice([1, 1, 2, 3, 4])
+    leader = flight[:, rng.integers(flight.shape[1]), None]
+    seconds = (np.arange(length) - rng.uniform(0.3, 0.8) * length)[:, None, None] / frame_rate
+    heading = rng.uniform(0, 2 * np.pi)
+    closing = rng.uniform(0.5, 3) * np.array([np.cos(heading), np.sin(heading)])  # boxes a second
+    spacing = rng.normal(0, 0.12, 2) + closing * seconds + rng.normal(0, 0.4, 2) * seconds**2
+    places = np.arange(1, count + 1)[:, None] + rng.normal(0, 0.1, (count, 2))
+    offsets = places * spacing + rng.normal(0, 0.05, (count, 2))
+    side = np.nan_to_num(leader[..., 2:]).max()
+    sizes = leader[..., 2:] * np.exp(rng.normal(0, 0.07, (count, 1)))
+    return np.concatenate([leader[..., :2] + offsets * side, sizes], 2)
 
 
 def _camera_path(rng: np.random.Generator, length: int, frame_rate: float) -> np.ndarray:

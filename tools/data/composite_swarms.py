@@ -28,7 +28,12 @@ def emptied_frame(rng: np.random.Generator, scene: Scene) -> np.ndarray:
 
 
 def composite(
-    seed: int, scene: Scene, sprites: Sequence[Sprite], length: int, recorded: MotTable | None
+    seed: int,
+    scene: Scene,
+    sprites: Sequence[Sprite],
+    length: int,
+    widths: tuple[float, float],
+    recorded: MotTable | None,
 ) -> SwarmVideo:
     rng = np.random.default_rng(seed)
     background = emptied_frame(rng, scene)
@@ -40,7 +45,9 @@ def composite(
         paths = recorded_paths(recorded, first, length)
     paths = with_disappearances(rng, paths, 0.2, DEFAULT_FRAME_RATE)
     drones = paths.shape[1]
-    width, blur, sharpening, prominence = rng.uniform((4, 0.4, 0, 2), (12, 1, 0.7, 6))
+    width, blur, sharpening, prominence = rng.uniform(
+        (widths[0], 0.4, 0, 2), (widths[1], 1, 0.7, 6)
+    )
     swarm = [
         through_camera(sprites[pick], width * rng.uniform(0.8, 1.25), blur, sharpening)
         for pick in rng.integers(len(sprites), size=drones)
@@ -56,6 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("out", type=Path, help="gets a MOTChallenge sequence for each video")
     parser.add_argument("--videos", type=int, default=10)
     parser.add_argument("--frames", type=int, default=150)
+    parser.add_argument("--widths", type=float, nargs=2, default=(4, 12), help="of drones, in px")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--paths", metavar="LABELS", help="fly along this MOT file's real paths")
     parser.add_argument("--held-out", action="store_true", help="use the config's held_out footage")
@@ -72,7 +80,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         for number in range(args.videos):
             turn, source = divmod(number, len(sources))
             scene = sources[source][orders[source][turn % len(orders[source])]]
-            video = composite(int(rng.integers(2**31)), scene, sprites, args.frames, recorded)
+            seed = int(rng.integers(2**31))
+            video = composite(seed, scene, sprites, args.frames, args.widths, recorded)
             video.write(args.out / f"swarm-{args.seed}-{number:03}")
 
 

@@ -26,6 +26,7 @@ tracker = dict(
     ),
     camera=dict(type="CommonShift"),
     min_score=0.1,
-    report=dict(min_presence=0.5, max_coast=0.4, filtered_boxes=True),
-    train_cfg=dict(aid_weight=1.0, metm_weight=1.0, hide_share=0.1),
+    report=dict(min_presence=0.5, max_coast=1.0, filtered_boxes=True),
+    # Few detections are in doubt, so at equal weights the motion model's losses drown these two.
+    train_cfg=dict(aid_weight=15.0, metm_weight=15.0, hide_share=0.1),
 )

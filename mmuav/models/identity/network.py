@@ -118,7 +118,7 @@ class AssociationNetwork(nn.Module):
             history: (M, T, 2C + 1).
             summary: (M, C).
             tokens: (M,).
-            observations: The columns of `Observation`, (M, 9).
+            observations: The columns of `Observation`, (M, 10).
             features: The matched detections', (M, F).
             frame: `FrameFacts`, (4,).
         """

@@ -25,6 +25,8 @@ class Observation(NamedTuple):
         born: 1 where that detection starts the track, whose state is then all zeros.
         gap: Seconds since the detection before this frame (Eq. 20).
         crowding: A soft count of the detections within a box's width of the track.
+        company: A soft count of the other tracks that are as near to those detections. Where
+            it reaches `crowding`, drones have merged into one box, which is true to none.
     """
 
     boxes: Tensor
@@ -33,11 +35,12 @@ class Observation(NamedTuple):
     born: Tensor
     gap: Tensor
     crowding: Tensor
+    company: Tensor
 
     @classmethod
     def from_columns(cls, columns: Tensor) -> "Observation":
-        """Name the columns of an (M, 9) matrix."""
-        return cls(*columns.split([4, 1, 1, 1, 1, 1], dim=1))
+        """Name the columns of an (M, 10) matrix."""
+        return cls(*columns.split([4, 1, 1, 1, 1, 1, 1], dim=1))
 
 
 class FrameFacts(NamedTuple):

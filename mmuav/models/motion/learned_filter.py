@@ -20,7 +20,7 @@ from mmuav.models.motion.base import (
 SIGMA = slice(SHARED_COLUMNS, SHARED_COLUMNS + 4)
 LOG_PRIOR = SHARED_COLUMNS + 4
 SCENE_CHANNELS = 8
-CUE_CHANNELS = 23
+CUE_CHANNELS = 24
 UNKNOWN = 1e4  # a variance so large that the first detection decides alone
 SMALLEST_SIDE = 0.01
 LOG_RANGE = 8.0  # bounds the logarithm of every level that the network sets
@@ -154,11 +154,12 @@ class LearnedFilter(MotionModel):
 def _cues(
     box: Tensor, rate: Tensor, scale: Tensor, sigma: Tensor, seen: Observation, frame: FrameFacts
 ) -> Tensor:
-    """What the GRU reads besides the errors, each of order 1, (M, 15)."""
+    """What the GRU reads besides the errors, each of order 1, (M, 16)."""
     timing = torch.cat([frame.elapsed * 25, frame.jolt + 1]).expand_as(box[:, SIZE])
     speed = rate[:, :2].norm(dim=1, keepdim=True) / 25 + 0.2
     magnitudes = torch.cat([sigma, scale / 16, seen.gap * 10, speed, timing], 1)
-    flags = [seen.seen, seen.born, seen.scores * 6 - seen.seen * 3, seen.crowding.clamp(max=3)]
+    counts = torch.cat([seen.crowding, 2 * seen.company], 1).clamp(max=3)
+    flags = [seen.seen, seen.born, seen.scores * 6 - seen.seen * 3, counts]
     return torch.cat([magnitudes.log().clamp(-4, 4), *flags, border_nearness(box, frame.size)], 1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from mmdet.registry import MODELS, TASK_UTILS
 from scipy.spatial.distance import cdist
+from scipy.special import expit
 from torch import Tensor
 
 from mmuav.errors import InputError
@@ -27,6 +28,7 @@ UNBOUNDED_FRAME = (1e6, 1e6)
 GATE_SPREADS, GATE_SIZES = 6, 2  # a pair is scored within this many expected errors plus box sizes
 ROUNDING = 1e-6  # seconds; sums of frame times are not exact
 NO_DETECTION = np.array([[0, 0, 1, 1, 0]], np.float32)
+ALONE = np.array([[1.0, 0.0]])  # a new track's crowding and company
 
 
 @dataclass
@@ -52,7 +54,7 @@ class Proposal:
         elapsed: Seconds since the last frame.
         predicted: The tracks' motion states, with the camera's shift, (M, D).
         active: (M,) bool.
-        crowding: (M,).
+        counts: `Observation`'s crowding and company, (M, 2).
         pairs: Detection and track rows, (P,) each.
         log_scores: (P,).
     """
@@ -64,7 +66,7 @@ class Proposal:
     elapsed: float
     predicted: Tensor
     active: np.ndarray
-    crowding: np.ndarray
+    counts: np.ndarray
     pairs: tuple[np.ndarray, ...]
     log_scores: Tensor
 
@@ -195,10 +197,10 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         frame = _tensor([*(info.size or UNBOUNDED_FRAME), info.elapsed, jolt], device)
 
         gap = store.hidden_for + info.elapsed
-        pairs, crowding = self._gate(predicted.numpy(force=True), observed, gap)
+        pairs, counts = self._gate(predicted.numpy(force=True), observed, gap)
         log_scores = predicted.new_zeros(0)
         if len(pairs[0]):
-            facts = _tensor(np.array([active, gap, crowding]).T, device)
+            facts = _tensor(np.array([active, gap, counts[:, 0]]).T, device)
             # Eq. 10 and 14 normalise over tracks, which takes the whole matrix.
             sparse = self.network.idl.newborn_column
             index = pairs if sparse else np.ogrid[: len(observed), : len(store)]
@@ -209,7 +211,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
             )
             log_scores = log_scores if sparse else log_scores[pairs]
         return Proposal(
-            order, observed, features, frame, info.elapsed, predicted, active, crowding, pairs,
+            order, observed, features, frame, info.elapsed, predicted, active, counts, pairs,
             log_scores,
         )  # fmt: skip
 
@@ -233,7 +235,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
             raise InputError(f"{len(rows)} live tracks; the limit is {MAX_LIVE_TRACKS}")
         sources = np.concatenate([sources[alive], newcomers])
         gap = np.concatenate([gap, [proposal.elapsed]])[rows]
-        crowding = np.concatenate([proposal.crowding, [1.0]])[rows]
+        counts = np.concatenate([proposal.counts, ALONE])[rows]
 
         store.motion = proposal.predicted
         if len(newcomers) or len(alive) < len(store):
@@ -245,8 +247,8 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         outcome = Outcome(rows, sources, detections, store.motion)
         store.hidden_for = gap * (sources < 0)
         if len(store):
-            facts = np.array([sources >= 0, rows == NEW_ROW, gap, crowding]).T
-            self._update(store, proposal, sources, np.concatenate([detections, facts], 1))
+            facts = np.array([sources >= 0, rows == NEW_ROW, gap]).T
+            self._update(store, proposal, sources, np.concatenate([detections, facts, counts], 1))
         return outcome
 
     def report(self, state: TrackerState, outcome: Outcome) -> Tracks:
@@ -312,7 +314,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
     def _gate(
         self, forecast: np.ndarray, observed: np.ndarray, gap: np.ndarray
     ) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-        """The pairs worth scoring, and each track's crowding."""
+        """The pairs worth scoring, and each track's crowding and company, (M, 2)."""
         distances = cdist(observed[:, CENTRE], forecast[:, CENTRE])
         sizes = forecast[:, BOX][:, SIZE].max(1)
         reach = GATE_SPREADS * forecast[:, SPREAD] + GATE_SIZES * sizes
@@ -320,9 +322,12 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
             reach = np.full(len(forecast), np.inf)
         if self.network.metm:  # a stream that stalled for longer than T_max has no usable tracks
             reach[gap > self._max_dormancy] = 0
-        pairs = (distances < reach).nonzero()
-        nearness = np.exp(-(np.minimum(distances[pairs] / sizes[pairs[1]], 5) ** 2))
-        return pairs, np.bincount(pairs[1], nearness, len(forecast))
+        found, tracks = pairs = (distances < reach).nonzero()
+        nearness = np.exp(-(np.minimum(distances[pairs] / sizes[tracks], 5) ** 2))
+        claims = nearness * expit(forecast[tracks, PRESENCE])
+        rivals = nearness * (np.bincount(found, claims)[found] - claims)
+        counts = [np.bincount(tracks, part, len(forecast)) for part in (nearness, rivals)]
+        return pairs, np.array(counts).T
 
     def _update(
         self, store: TrackStore, proposal: Proposal, sources: np.ndarray, observations: np.ndarray

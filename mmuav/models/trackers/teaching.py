@@ -190,7 +190,7 @@ def _motion_losses(motion: MotionModel, lessons: Sequence[Lesson]) -> dict[str, 
     overlaps = centre_size_iou(corrected[:, BOX], truth) * visible
     present = (overlaps > PRESENT_IOU).float()
     presence = F.binary_cross_entropy_with_logits(corrected[:, PRESENCE], present, reduction="sum")
-    # The weights make the three gradients alike in size.
+    # The weights make these three gradients alike in size.
     return dict(
         loss_forecast=0.1 * forecast,
         loss_box=2 * (visible.sum() - overlaps.sum()) / count,

@@ -15,7 +15,7 @@ def predict_after(*positions):
     """The prediction after frames with these x, where None is a miss."""
     state, hidden_for = torch.zeros(1, MOTION.columns), torch.zeros(1, 1)
     for index, x in enumerate(positions):
-        row = [x or 0, 7, 4, 9, 0.9, x is not None, index == 0, hidden_for.item() + 0.5, 0]
+        row = [x or 0, 7, 4, 9, 0.9, x is not None, index == 0, hidden_for.item() + 0.5, 0, 0]
         state = MOTION.correct(state, Observation.from_columns(torch.tensor([row])), FRAME)
         hidden_for = (hidden_for + STEP) * (x is None)
         state = MOTION.predict(state, hidden_for, STEP)

@@ -108,6 +108,14 @@ def test_crossing_drones_keep_their_ids_and_speeds_at_any_frame_rate(shipped, fr
     assert all_ids(results) == {1, 2}
 
 
+def test_a_row_that_merges_into_one_box_is_reported_throughout_and_keeps_its_ids(shipped):
+    rows = [[(300 + t + k * 1.5 * (t - 40), 200 + k) for k in (-1, 0, 1)] for t in range(70)]
+    frames = [row[1:2] if abs(t - 40) < 7 else row for t, row in enumerate(rows)]
+    results = track(shipped, [detections(frame, size=(22, 16)) for frame in frames])
+    assert [len(tracks) for tracks in results[5:]] == [3] * 65
+    assert [id_at(results[-1], c) for c in rows[-1]] == [id_at(results[5], c) for c in rows[5]]
+
+
 def test_weak_detections_continue_a_track_and_blips_start_none(shipped):
     blips = np.random.default_rng(0).uniform(250, 500, (30, 2))
     scores = [(0.2 if 20 <= t < 24 else 0.8, 0.3) for t in range(30)]
