@@ -36,9 +36,10 @@ class _Source:
         weight: float = 1.0,
         zoom: tuple[float, float] = (0.5, 1.4),
         untouched: float = 0.15,
+        stretch: float = 0.0,
     ) -> None:
         self.scenes: list[Scene] = TASK_UTILS.build(footage)
-        self.weight, self.zoom, self.untouched = weight, zoom, untouched
+        self.weight, self.zoom, self.untouched, self.stretch = weight, zoom, untouched, stretch
         self.sprites = cut_sprites(self.scenes)
         self.backgrounds = [_background_path(scene) for scene in self.scenes]
         self.frames = [
@@ -88,11 +89,13 @@ class SwarmCrops(Dataset):
     Args:
         sources: Each has `footage` (a reader from `mmuav.datasets.footage`), a sampling `weight`,
             a `zoom` range, and the share of crops left `untouched`, which keep the source's own
-            look and box convention.
+            look and box convention. `stretch` is the spread of the logarithm of a further zoom
+            along each axis, so that a drone's size must be measured and cannot be learnt by heart.
         lags: The front end's.
         size: The crops' side in pixels.
         widths: The range of pasted drones' widths in pixels. Most are near the lower end.
         disguised: The share of crops whose drones are of any size alike, and `disguise`d.
+        spacing: How near pasted drones may be to others, in box sizes.
         seed: Selects the crops.
         length: The number of crops.
     """
@@ -106,12 +109,13 @@ class SwarmCrops(Dataset):
         size: int = 128,
         widths: tuple[float, float] = (3, 60),
         disguised: float = 0.0,
+        spacing: float = 0.55,
         seed: int = 0,
         length: int = 2_000_000,
     ) -> None:
         self.sources = [_Source(**source) for source in sources]
         self.lags, self.size, self.widths, self.seed, self.length = lags, size, widths, seed, length
-        self.disguised = disguised
+        self.disguised, self.spacing = disguised, spacing
         self._source_weights = np.cumsum([source.weight for source in self.sources])
         rng = np.random.default_rng(seed)
         drawn = [draw_sprite(rng) for _ in range(500)]
@@ -158,8 +162,9 @@ class SwarmCrops(Dataset):
         scene, background = source.scenes[number], source.backgrounds[number]
         extent = np.array(scene.frames[now].shape[::-1])
         drones = scene.drones[now]
-        zoom = 1.0 if untouched or rng.random() < 0.3 else _log_uniform(rng, *source.zoom)
-        zoom = max(zoom, self.size / extent.min())
+        scale = 1.0 if untouched or rng.random() < 0.3 else _log_uniform(rng, *source.zoom)
+        stretch = np.exp(rng.normal(0, source.stretch, 2)) if source.stretch else np.ones(2)
+        zoom = np.maximum(scale * stretch, self.size / extent.min())
         span = self.size / zoom
         if on_drone and len(drones):
             centre = drones[rng.integers(len(drones))].reshape(2, 2).mean(0)
@@ -187,7 +192,7 @@ class SwarmCrops(Dataset):
                 [_span(scene.frames[now], box) < _FAINTEST_STILL for box in drones], bool
             )
             drones, unclear = drones[~faint], np.vstack([unclear, drones[faint]])
-        origin = np.tile(corner, 2)
+        origin, zoom = np.tile(corner, 2), np.tile(zoom, 2)
         return _Crop(images, ages, (drones - origin) * zoom, (unclear - origin) * zoom)
 
     def _vary_scene(self, rng: np.random.Generator, crop: _Crop) -> None:
@@ -237,14 +242,15 @@ class SwarmCrops(Dataset):
         dark = rng.random() < 0.12
         in_line, centre = rng.random() < 0.2, rng.uniform(0, self.size, 2)
         heading = rng.uniform(0, 2 * np.pi)
-        step = np.array([np.cos(heading), np.sin(heading)]) * (width + 3) * rng.uniform(0.8, 2)
+        step = np.array([np.cos(heading), np.sin(heading)]) * (width + 3)
+        step *= rng.uniform(2 * self.spacing - 0.3, 2)
         for _ in range(count):
             centre = (
                 centre + step + rng.normal(0, 1, 2) if in_line else rng.uniform(0, self.size, 2)
             )
             others = (crop.drones[:, :2] + crop.drones[:, 2:]) / 2
             sizes = crop.drones[:, 2:] - crop.drones[:, :2]
-            taken = (np.abs(others - centre) < np.maximum(0.55 * sizes, 5)).all(1).any()
+            taken = (np.abs(others - centre) < np.maximum(self.spacing * sizes, 5)).all(1).any()
             if taken or centre.min() < 0 or centre.max() >= self.size:
                 continue
             sprite = sprites[rng.integers(len(sprites))]
@@ -326,12 +332,12 @@ def _alignment_error(rng: np.random.Generator, real: bool, untouched: bool) -> n
     )
 
 
-def _view(frame: np.ndarray, origin: np.ndarray, zoom: float, size: int) -> np.ndarray:
-    """The float32 square whose top left corner is at `origin` in the frame."""
-    if zoom < 0.7:  # or interpolation would skip pixels
+def _view(frame: np.ndarray, origin: np.ndarray, zoom: np.ndarray, size: int) -> np.ndarray:
+    """The float32 square whose top left corner is at `origin`, with this zoom along x and y."""
+    if zoom.max() < 0.7:  # or interpolation would skip pixels
         frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         origin, zoom = origin / 2, zoom * 2
     x, y = (0.5 - origin) * zoom - 0.5
-    move = np.array([[zoom, 0, x], [0, zoom, y]])
+    move = np.array([[zoom[0], 0, x], [0, zoom[1], y]])
     view = cv2.warpAffine(frame, move, (size, size), borderMode=cv2.BORDER_REPLICATE)
     return view.astype(np.float32)

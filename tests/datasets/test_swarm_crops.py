@@ -72,6 +72,16 @@ def test_single_drone_stills_make_swarms_of_many_sizes_whose_boxes_hold_drones(s
     assert dataset[3]["inputs"].equal(crops(stills)[3]["inputs"])
 
 
+def test_stretched_crops_keep_their_boxes_on_the_drone(stills):
+    dataset, aspects = crops(stills, untouched=1, stretch=0.2), []
+    for item in (dataset[index] for index in range(30)):
+        x, y, width, height = cv2.boundingRect((item["inputs"][0] > 140).byte().numpy())
+        for box in item["data_samples"].gt_instances.bboxes.tolist():
+            assert box == pytest.approx([x, y, x + width, y + height], abs=0.7)
+            aspects.append(width / height)
+    assert max(aspects) > 1.5 * min(aspects)
+
+
 def test_untouched_crops_of_a_video_keep_its_boxes_and_show_its_motion(multiuav_root):
     folders = dict(videos=multiuav_root / "TrainVideos", labels=multiuav_root / "TrainLabels")
     dataset = crops(dict(type="mot_footage", names=["MultiUAV-003"], **folders), untouched=1)

@@ -1,7 +1,7 @@
 """Time the shipped models on every backend, and their peers, on one labelled video.
 
-Each row runs in a fresh process. The peers need `pip install trackers`, and for YOLOv12n another
-Python that has `ultralytics`, which is AGPL.
+Each row runs in a fresh process, whose start-up is not timed. The peers need `pip install
+trackers`, and for YOLOv12n another Python that has `ultralytics`, which is AGPL.
 """
 
 import argparse
@@ -22,6 +22,7 @@ import torch
 from tabulate import tabulate
 from torch.utils.flop_counter import FlopCounterMode
 
+from mmuav.apis import Tracker
 from mmuav.apis.models import load_plain_model
 from mmuav.apis.pipeline import track_frames
 from mmuav.cli.track_jobs import load_quickly
@@ -44,6 +45,7 @@ def measure(name: str, backend: str, args: argparse.Namespace) -> dict[str, Any]
     runtime, _, int8 = backend.partition(" ")
     model = load_quickly(name, backend=runtime, int8=args.calibration if int8 else None)
     video = VideoFile(args.video)
+    Tracker(model).update(np.zeros(video.size[::-1], np.uint8))  # compiles for this size
     with TemporaryDirectory() as folder:
         outputs = Outputs(Path(folder, "tracks.txt"))
         start = time.perf_counter()
