@@ -28,7 +28,7 @@ _SEARCH_SPACE: SearchSpace = {
     "idl.wake_threshold": (0.1, 0.9),
     "metm.max_dormancy": (1.0, 8.0),
     "report.min_presence": (0.2, 0.8),
-    "report.max_coast": (0.0, 0.6),
+    "report.max_coast": (0.0, 1.5),
 }
 # Against a newborn column, these thresholds are log-odds and not probabilities.
 _LOG_ODDS: SearchSpace = {"idl.match_threshold": (-3.0, 3.0), "idl.wake_threshold": (-3.0, 3.0)}

@@ -59,7 +59,11 @@ class OpenVinoBackend:
         graph.reshape([1, *shape])
         threads = torch.get_num_threads()
         settings = dict(
-            INFERENCE_NUM_THREADS=threads, NUM_STREAMS=threads, ENABLE_CPU_PINNING=False
+            INFERENCE_NUM_THREADS=threads,
+            NUM_STREAMS=threads,
+            ENABLE_CPU_PINNING=False,
+            # Its own default is half precision on ARM, which has not been tested.
+            INFERENCE_PRECISION_HINT="bf16" if cpu_has_bfloat16() else "f32",
         )
         return self.core.compile_model(graph, "CPU", settings)
 

@@ -334,7 +334,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
     ) -> None:
         device, features = store.motion.device, proposal.features
         if features.numel():  # rows without a detection take any features, and ignore them
-            features = features[np.maximum(sources, 0)]
+            features = features[torch.from_numpy(np.maximum(sources, 0))]
         else:
             features = features.new_zeros(len(store), features.shape[1])
         store.motion, store.history, store.summary = (self.exported or self.network).update(
