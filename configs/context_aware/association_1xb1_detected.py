@@ -16,7 +16,7 @@ real = dict(type="MultiUAVDataset", data_root="data/MultiUAV", sequences=["Multi
 shrunk = dict(type="MOTSequenceDataset", data_root="data/shrunk", sequences=["MultiUAV-002"])
 composited = dict(type="MOTSequenceDataset", data_root="data/composited/train")
 early = dict(frame_range=(None, -150))
-pile_ups = dict(frame_range=(20, 250), clip_stride=8)  # rows of drones are seen end-on
+pile_ups = dict(frame_range=(20, 250), clip_stride=12)  # rows of drones are seen end-on
 
 train_dataloader = dict(
     dataset=dict(
@@ -42,10 +42,10 @@ train_dataloader = dict(
             dict(real, **pile_ups, **clips, detections="work_dirs/cache/pile_ups"),
             dict(shrunk, **early, **clips, detections="work_dirs/cache/shrunk"),
             dict(composited, **clips, detections="work_dirs/cache/composited"),
-            dict(_base_.train_dataloader.dataset, length=100),
+            dict(_base_.train_dataloader.dataset, length=200),
         ],
         ignore_keys=["classes"],
     )
 )
-train_cfg = dict(max_epochs=6)
+train_cfg = dict(max_epochs=4)
 optim_wrapper = dict(optimizer=dict(lr=5e-3))
