@@ -1,2 +1,3 @@
 Import:
   - configs/context_aware/metafile.yml
+  - configs/relationtrack/metafile.yml
