@@ -43,7 +43,7 @@ def test_training_from_random_weights_improves_association(tmp_path):
     config = Config.fromfile(ROOT / "configs/context_aware/association_1xb1_simulated.py")
     data = config.train_dataloader.dataset
     data.update(data_root=str(tmp_path), swarms=[("0.txt", None)], lone_drones=None)
-    data.update(clip_lengths=(20,), length=15)
+    data.update(clip_lengths=(20,), length=40)
     # An untrained tracker has no belief in presence, so it gets the usual threshold on scores.
     config.model.tracker.report.sure_score = 0.5
     config.dump(tmp_path / "short.py")
@@ -57,6 +57,7 @@ def test_training_from_random_weights_improves_association(tmp_path):
     before = scores(model, clips)
     model.load_state_dict(read_weights(tmp_path / "epoch_4.pth"))
     after = scores(model, clips)
+    assert after["HOTA"] > before["HOTA"] + 3
     assert after["AssA"] > before["AssA"] + 4
     assert after["IDs"] < 0.75 * before["IDs"]
 

@@ -110,7 +110,10 @@ def test_damage_keeps_the_frames_before_it(mot_root, tmp_path, capsys):
     assert len(list(VideoFile(tmp_path / "t.mp4").frames())) == 19
 
 
-def test_ctrl_c_keeps_what_was_tracked_and_stops_every_thread(video, monkeypatch, capsys):
+def test_ctrl_c_keeps_what_was_tracked_and_stops_every_thread(video, monkeypatch, capsys, request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     write, threads = TrackFile.write, set(threading.enumerate())
 
     def interrupted_at_frame_6(self, frame, tracks):
