@@ -10,6 +10,7 @@ CONFIGS = sorted(path for path in ROOT.glob("configs/**/*.py") if "_base_" not i
 # This imports nothing of mmuav's: each config must bring its own registrations.
 BUILD = """
 import sys
+from copy import deepcopy
 from mmdet import registry
 from mmengine import Config, Registry, init_default_scope
 
@@ -23,7 +24,7 @@ def types(value):
         for item in value:
             yield from types(item)
 
-detectors = []
+detectors, known = [], set()
 for path in sys.argv[1:]:
     config = Config.fromfile(path)
     assert "mmuav" in config.custom_imports.imports, path
@@ -33,12 +34,13 @@ for path in sys.argv[1:]:
     if model.get("detector") in detectors:  # most ablations share one large detector
         model.detector = None
     elif model.get("detector"):
-        detectors.append(model.detector.copy())
+        detectors.append(deepcopy(model.detector))
     for part in filter(None, [model.get("backbone")]):
         part.update(pretrained=False) if "pretrained" in part else None
     registry.MODELS.build(model)
-    for name in set(types(config.to_dict())):
+    for name in set(types(config.to_dict())) - known:
         assert any(each.get(name) for each in registries), (path, name)
+        known.add(name)
     print("built", path)
 """
 
