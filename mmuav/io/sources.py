@@ -1,6 +1,8 @@
 """Tells what kind of source a user has named."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from mmuav.errors import InputError
@@ -50,6 +52,29 @@ def sources_in(folder: Path) -> dict[str, Path]:
     return find_videos(folder) or {
         files.name: folder / files.name for files in mot_sequences(folder)
     }
+
+
+def source_files(location: Path | str | None) -> Iterator[Path]:
+    """The files that are read for a SOURCE, or a folder of many: `check_writable`'s inputs."""
+    if location is None or not os.path.exists(location):
+        return
+    path = Path(location)
+    if not path.is_dir():
+        yield path
+    elif many := sources_in(path):
+        for source in many.values():
+            yield from source_files(source)
+    elif not _is_sequence(path) and _holds_frames(path):
+        yield from list_images(path)
+    else:
+        yield from filter(None, [find_file(path, "seqinfo.ini")])
+        try:
+            frames = mot_sequence(path).frames
+        except InputError:  # opening it will say why; until then, any of them may be the recording
+            yield from list_videos(path)
+        else:
+            if frames:
+                yield from list_images(frames) if frames.is_dir() else [frames]
 
 
 def _open_folder(folder: Path, frame_rate: float | None) -> FrameSource:

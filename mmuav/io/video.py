@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -20,6 +21,10 @@ DURATION_TOLERANCE = 0.25
 TIMEOUT = 10.0  # seconds without data from the network
 # TCP passes firewalls and loses no packets. By default FFmpeg studies a stream for five seconds.
 NETWORK_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "1000000"}
+# Cameras write titles in any encoding. PyAV 19 accepts them unasked, and has dropped the argument.
+ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 class PixelConverter:
@@ -44,11 +49,9 @@ def open_video(location: Path | str) -> InputContainer:
     try:
         if isinstance(location, Path):
             # Without "file:", FFmpeg reads a name such as "12:30.mp4" as a protocol.
-            container = av.open(f"file:{location}", metadata_errors="replace")
+            container = av.open(f"file:{location}", **ANY_METADATA)
         else:
-            container = av.open(
-                location, options=NETWORK_OPTIONS, timeout=TIMEOUT, metadata_errors="replace"
-            )
+            container = av.open(location, options=NETWORK_OPTIONS, timeout=TIMEOUT, **ANY_METADATA)
     except av.ExitError:
         raise InputError(f"{where}: no answer in {TIMEOUT:g} seconds") from None
     except (av.InvalidDataError, av.EOFError):

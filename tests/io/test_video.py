@@ -81,3 +81,16 @@ def test_a_video_that_was_never_closed_lacks_at_most_its_last_second(tmp_path):
         for image in noise(35):
             writer.write(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
         assert len(list(VideoFile(tmp_path / "a.mp4").frames())) >= 25
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv"])
+def test_a_title_in_another_encoding_does_no_harm(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=25, width=64, height=48)
+        container.metadata["title"] = stream.metadata["title"] = "Camera one"
+        for image in noise(3):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="gray")))
+        container.mux(stream.encode(None))
+    path.write_bytes(path.read_bytes().replace(b"Camera one", "Caméra été".encode("latin-1")))
+    assert len(list(VideoFile(path).frames())) == 3
