@@ -16,7 +16,7 @@ from mmuav.io.frames import BlankFrames, FrameSource
 from mmuav.io.live import LiveSource
 from mmuav.io.mot_files import MotTable, format_result, read_mot_file
 from mmuav.io.outputs import Outputs
-from mmuav.io.sources import open_source, sources_in
+from mmuav.io.sources import open_source, source_files, sources_in
 from mmuav.io.video import VideoFile, without_password
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.visualization.window import Window
@@ -132,8 +132,8 @@ def load_quickly(*args: Any, **kwargs: Any) -> "StreamingMOTModel":
 
 def _plan(args: Namespace, window: Window | None) -> Job:
     outputs = Outputs(args.out, args.jsonl, args.video, window)
-    inputs = (args.source, args.detections, args.first_frame, args.config, args.checkpoint)
-    outputs.check(Path(path) for path in inputs if path)
+    inputs = (args.detections, args.first_frame, args.config, args.checkpoint, args.exported)
+    outputs.check([*source_files(args.source), *(Path(path) for path in inputs if path)])
     name = without_password(args.source) if args.source else str(args.detections)
     source: FrameSource = BlankFrames(args.frame_rate or DEFAULT_FRAME_RATE, None, None)
     if args.source is not None:
