@@ -1,6 +1,5 @@
 """Tells what kind of source a user has named."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,7 +55,7 @@ def sources_in(folder: Path) -> dict[str, Path]:
 
 def source_files(location: Path | str | None) -> Iterator[Path]:
     """The files that are read for a SOURCE, or a folder of many: `check_writable`'s inputs."""
-    if location is None or not os.path.exists(location):
+    if location is None or "://" in str(location):
         return
     path = Path(location)
     if not path.is_dir():

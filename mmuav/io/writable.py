@@ -31,7 +31,7 @@ def check_writable(
         nearest = next(place for place in (path, *path.parents) if place.exists())
         if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
             raise InputError(f"{path}: cannot be written")
-    if any(os.path.isfile(os.path.realpath(path)) for path in paths):
+    if any(Path(os.path.realpath(path)).is_file() for path in paths):
         for file in _files(inputs):
             if output := taken.get(_identity(file)):
                 raise _refusal(output, file)
@@ -43,19 +43,22 @@ def _refusal(path: Path, other: Path) -> InputError:
 
 
 def _files(inputs: Iterable[Path | str | None]) -> Iterator[Path]:
-    for path in filter(None, inputs):
-        if os.path.isdir(path):
-            for folder, _, names in os.walk(path):
-                for name in names:
-                    yield from _files([Path(folder, name)])
-        elif os.path.exists(path):
-            yield Path(path)
+    for path in map(Path, filter(None, inputs)):
+        if _inode(path):
+            yield from path.rglob("*") if path.is_dir() else [path]
 
 
 def _identity(path: Path) -> Hashable:
     """Equal for all the names of one file: links, other spellings, other mounts."""
     real = os.path.realpath(path)  # "new/../a" is "a" once the folder has been made
-    for name in (path, real):
-        if os.path.exists(name) and (status := os.stat(name)).st_ino:
-            return status.st_dev, status.st_ino
-    return real.casefold() if sys.platform in ("win32", "darwin") else real
+    name = real.casefold() if sys.platform in ("win32", "darwin") else real
+    inode = _inode(path) or _inode(Path(real))
+    return inode if inode and inode[1] else name  # some network drives number every file 0
+
+
+def _inode(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
