@@ -1,7 +1,5 @@
 """Checkpoints that hold only tensors and plain data, and a loader that runs no code."""
 
-import pickle
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,10 +8,15 @@ import numpy as np
 import torch
 from mmdet.registry import HOOKS
 from mmengine.hooks import Hook
-from mmengine.runner import Runner
+from mmengine.runner import CheckpointLoader, Runner
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from mmuav.engine.unpickling import load_without_code
 from mmuav.errors import InputError
+from mmuav.shipped import weights_path
+
+SCHEME = "mmuav://"
 
 
 @HOOKS.register_module()
@@ -53,21 +56,31 @@ def _is_data(value: Any) -> bool:
 
 
 def read_weights(path: str | Path) -> dict[str, Tensor]:
-    """The weights in a training checkpoint or a bare state dict, on the CPU."""
+    """The weights in a safetensors file, a training checkpoint or a bare state dict, on the CPU."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such checkpoint")
+    read = load_file if Path(path).suffix.lower() == ".safetensors" else load_without_code
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "TypedStorage")  # torch 2.1 warns of its own code
-            content = torch.load(path, map_location="cpu", weights_only=True)
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such checkpoint") from None
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
-        raise InputError(
-            f"{path}: not a checkpoint of tensors and plain data; it is damaged or holds objects"
-        ) from error
+        content = read(path)
+    except OSError:
+        raise
+    except Exception as error:  # a damaged pickle can fail in any way
+        raise InputError(f"{path}: not a checkpoint, or a damaged one") from error
     weights = content.get("state_dict", content) if isinstance(content, dict) else None
-    if not isinstance(weights, dict) or not all(isinstance(w, Tensor) for w in weights.values()):
+    if not isinstance(weights, dict) or not all(map(torch.is_tensor, weights.values())):
         raise InputError(f"{path}: holds no model weights")
     return weights
+
+
+@CheckpointLoader.register_scheme(prefixes=[SCHEME, r"(?i)(?!\w+://).*\.safetensors$"])
+def load_from_mmuav(filename: str, map_location: object = None) -> dict:
+    """Lets `load_from` name a safetensors file, or `mmuav://` and a shipped model or any file."""
+    return dict(state_dict=read_weights(weights_path(filename.removeprefix(SCHEME)).expanduser()))
+
+
+def without_code(source: str | Path) -> str:
+    """`source` such that mmengine's loader reads it by `read_weights`. A URL stays as it is."""
+    return str(source) if "://" in str(source) else f"{SCHEME}{source}"
 
 
 def load_weights(model: nn.Module, path: str | Path) -> None:

@@ -1,15 +1,19 @@
 import os
-from collections import Counter
+from collections import Counter, deque
 from fractions import Fraction
 
 import numpy as np
 import pytest
 import torch
+from mmengine import ConfigDict
 from mmengine.logging import HistoryBuffer
+from mmengine.runner import CheckpointLoader, load_checkpoint
+from safetensors.torch import save_file
 from torch import nn
 
 from mmuav import InputError
-from mmuav.engine.checkpoints import PlainCheckpointHook, load_weights
+from mmuav.engine.checkpoints import PlainCheckpointHook, load_weights, read_weights
+from mmuav.shipped import weights_path
 
 
 def test_a_runners_checkpoint_keeps_its_data_and_loses_its_objects(tmp_path):
@@ -48,7 +52,8 @@ def test_weights_load_bare_or_from_a_training_checkpoint(tmp_path, wrap):
         (nn.Linear(3, 1).state_dict(), "size mismatch for weight"),
         (nn.Linear(2, 1, bias=False).state_dict(), "it lacks bias"),
         (nn.Linear(2, 1).state_dict() | {"gain": torch.ones(1)}, "has no place for gain"),
-        ({"state_dict": {}, "meta": Fraction(1, 2)}, "holds objects"),
+        ({"state_dict": {"weight": Fraction(1, 2)}}, "holds no model weights"),
+        (nn.Linear(2, 1), "holds no model weights"),
         ([1, 2], "holds no model weights"),
         ({"epoch": 1}, "holds no model weights"),
         (b"", "damaged"),
@@ -68,12 +73,45 @@ def test_a_wrong_checkpoint_gives_one_line_with_file_and_cause(tmp_path, content
     assert str(raised.value).startswith(str(path)) and "\n" not in str(raised.value)
 
 
-def test_loading_runs_no_code(tmp_path):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_tensors_load_from_among_objects_whose_code_never_runs(tmp_path, zipped):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save({"weight": MakesAFolder()}, tmp_path / "w.pth")
-    with pytest.raises(InputError):
-        load_weights(nn.Linear(2, 1), tmp_path / "w.pth")
+    saved, model = nn.Linear(2, 1), nn.Linear(2, 1)
+    history = HistoryBuffer([0.5, 0.25], [1, 1])
+    checkpoint = dict(
+        meta=dict(config=ConfigDict(a=[1]), seen={1, 2}, queue=deque([1]), other=MakesAFolder()),
+        message_hub=dict(log_scalars={"loss": history}, runtime_info=dict(best=np.float64(0.5))),
+        state_dict=saved.state_dict(keep_vars=True),
+    )
+    torch.save(checkpoint, tmp_path / "w.pth", _use_new_zipfile_serialization=zipped)
+    load_weights(model, tmp_path / "w.pth")
+    assert torch.equal(model.weight, saved.weight)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_torchscript_program_is_refused_unread(tmp_path, monkeypatch):
+    torch.jit.trace(nn.Linear(2, 1), torch.ones(2)).save(str(tmp_path / "w.pth"))
+    monkeypatch.setattr(torch.jit, "load", lambda *_, **__: pytest.fail("it was loaded"))
+    with pytest.raises(InputError, match="not a checkpoint"):
+        load_weights(nn.Linear(2, 1), tmp_path / "w.pth")
+
+
+@pytest.mark.parametrize("name", ["w.safetensors", "W.SafeTensors"])
+def test_safetensors_load_directly_and_through_mmengine(tmp_path, name):
+    saved, path = nn.Linear(2, 1), tmp_path / name
+    save_file(saved.state_dict(), path)
+    for load in (load_weights, load_checkpoint):
+        model = nn.Linear(2, 1)
+        load(model, str(path))
+        assert torch.equal(model.weight, saved.weight)
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(InputError, match="damaged"):
+        load_weights(model, path)
+
+
+def test_mmengine_loads_a_shipped_model_by_name():
+    weights = CheckpointLoader.load_checkpoint("mmuav://nano")["state_dict"]
+    assert weights.keys() == read_weights(weights_path("nano")).keys()
