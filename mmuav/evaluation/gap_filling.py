@@ -1,17 +1,13 @@
 """MAT's trajectory filling (Han et al., 2020). It looks ahead, so it is not for live streams."""
 
 import numpy as np
-from mmdet.models.task_modules import KalmanFilter
-from mmdet.registry import TASK_UTILS
 
 from mmuav.errors import InputError
 from mmuav.io.mot_files import MotTable
-from mmuav.models.trackers.fairmot import to_box, to_measurement
 
 _RUN_UP = 10  # boxes on each side of a gap from which the filter learns the motion
 
 
-@TASK_UTILS.register_module()
 class TrajectoryFilling:
     """Adds the boxes that a track lacks between two sightings.
 
@@ -27,7 +23,6 @@ class TrajectoryFilling:
         if max_gap < 1:
             raise InputError(f"the longest gap to fill must be 1 frame or more, not {max_gap}")
         self.max_gap = max_gap
-        self.filter = KalmanFilter()
 
     def __call__(self, result: MotTable) -> MotTable:
         """One sequence's result with its gaps filled. Its own rows are not changed."""
@@ -47,18 +42,26 @@ class TrajectoryFilling:
     def _fill(self, before: MotTable, after: MotTable) -> MotTable:
         frames = np.arange(before.frames[-1] + 1, after.frames[0])
         line = np.linspace(before.boxes[-1], after.boxes[0], len(frames) + 2)[1:-1]
-        forward = self._follow(before.boxes, line)
-        boxes = self._follow(after.boxes[::-1], forward[::-1])[::-1]
+        forward = _follow(before.boxes, line)
+        boxes = _follow(after.boxes[::-1], forward[::-1])[::-1]
         ends = (after.ids[0], min(before.scores[-1], after.scores[0]), after.classes[0])
         ids, scores, classes = (np.full(len(frames), value) for value in ends)
         return MotTable(frames, ids, boxes, scores, classes)
 
-    def _follow(self, seen: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        """Filter the seen boxes and then the guessed ones; give the estimates for the guessed."""
-        first, *measurements = to_measurement(np.concatenate([seen, guessed]))
-        mean, covariance = self.filter.initiate(first)
-        means = []
-        for measured in measurements:
-            mean, covariance = self.filter.update(*self.filter.predict(mean, covariance), measured)
-            means.append(mean)
-        return to_box(np.array(means[-len(guessed) :]))
+
+def _follow(seen: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+    """Filter the seen boxes and then the guessed ones; give the estimates for the guessed.
+
+    The noise is DeepSORT's, in box heights: 1/20 for a position and 1/160 for a velocity. It is
+    alike for the four edges, so they share one covariance.
+    """
+    first, *measurements = np.concatenate([seen, guessed])
+    advance, noise = np.array([[1.0, 1], [0, 1]]), np.diag([1 / 20, 1 / 160]) ** 2
+    state, covariance = np.stack([first, np.zeros(4)]), noise * [4, 100]
+    estimates = []
+    for measured in measurements:
+        state, covariance = advance @ state, advance @ covariance @ advance.T + noise
+        gain = covariance[:, :1] / (covariance[0, 0] + noise[0, 0])
+        state, covariance = state + gain * (measured - state[0]), covariance - gain * covariance[0]
+        estimates.append(state[0])
+    return np.array(estimates[-len(guessed) :])

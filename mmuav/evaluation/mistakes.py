@@ -72,7 +72,7 @@ def judge_frames(pairs: Sequence[FramePair]) -> dict[int, FrameVerdict]:
         targets = pair.truth.ids.tolist()
         before = np.array([previous.get(target, MISSED) for target in targets], np.int64)
         rows, columns = match_boxes(
-            pair.iou, _CONTINUITY_BONUS * (before[:, None] == pair.result.ids)
+            pair.similarity, _CONTINUITY_BONUS * (before[:, None] == pair.result.ids)
         )
         tracks, false = np.full(len(targets), MISSED), np.ones(len(pair.result), bool)
         tracks[rows], false[columns] = pair.result.ids[columns], False
@@ -80,7 +80,7 @@ def judge_frames(pairs: Sequence[FramePair]) -> dict[int, FrameVerdict]:
         switched = np.array([t in now and latest.get(t, now[t]) != now[t] for t in targets], bool)
         verdicts[pair.frame] = FrameVerdict(pair.truth, pair.result, tracks, switched, false)
         latest |= now
-        previous = now if pair.iou.size else previous
+        previous = now if pair.similarity.size else previous
     return verdicts
 
 

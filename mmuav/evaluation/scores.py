@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from mmuav.errors import InputError
+from mmuav.evaluation.identity import identity_hits
 from mmuav.evaluation.pairing import FramePair, pair_frames
 from mmuav.io.mot_files import MotTable
 from mmuav.limits import MAX_IDENTITY_PAIRS
@@ -29,17 +29,9 @@ def _metrics() -> tuple[Any, Any, Any]:
     return HOTA(), CLEAR(dict(PRINT_CONFIG=False)), Identity(dict(PRINT_CONFIG=False))
 
 
-def _identity_fields(identity: Any, data: dict) -> dict:
-    """What `identity.eval_sequence` gives, from a truth-by-track matrix.
-
-    TrackEval pads that matrix to a square: 20 GB for a poor result with 30,000 ids.
-    """
-    together = np.zeros((data["num_gt_ids"], data["num_tracker_ids"]))
-    frames = zip(data["gt_ids"], data["tracker_ids"], data["similarity_scores"], strict=True)
-    for true_ids, track_ids, similarity in frames:
-        rows, columns = np.nonzero(similarity >= identity.threshold)
-        together[true_ids[rows], track_ids[columns]] += 1
-    hits = together[linear_sum_assignment(together, maximize=True)].sum()
+def _identity_fields(identity: Any, pairs: Sequence[FramePair], data: dict) -> dict:
+    """What `identity.eval_sequence` gives, in far less memory."""
+    hits = identity_hits(pairs)
     missed, false = data["num_gt_dets"] - hits, data["num_tracker_dets"] - hits
     return identity._compute_final_fields(dict(IDTP=hits, IDFN=missed, IDFP=false))
 
@@ -91,7 +83,7 @@ def score_sequence(truth: MotTable, result: MotTable, sequence: str = "") -> Sco
         hota.eval_sequence(data),
         hota.eval_sequence(by_centre),
         counts,
-        _identity_fields(identity, data),
+        _identity_fields(identity, pairs, data),
         counts["MOTA"],
     )
 
@@ -112,7 +104,7 @@ def pool(sequences: Iterable[Scores]) -> Scores:
 
 
 def _trackeval_data(pairs: Sequence[FramePair]) -> dict:
-    data: dict = dict(num_timesteps=len(pairs), similarity_scores=[pair.iou for pair in pairs])
+    data: dict = dict(num_timesteps=len(pairs), similarity_scores=[p.similarity for p in pairs])
     sides = dict(gt=[pair.truth.ids for pair in pairs], tracker=[pair.result.ids for pair in pairs])
     for side, ids in sides.items():
         every_id = np.concatenate([np.empty(0, np.int64), *ids])

@@ -14,7 +14,13 @@ from mmuav.io.number_rows import read_number_rows
 from mmuav.limits import MAX_DETECTIONS_PER_FRAME, MAX_FRAME_NUMBER
 
 TARGET_CLASS = 1
+OTHER_CLASS = 0
+"""Something that is not to be tracked: a box reported on it is false."""
+IGNORED_REGION_CLASS = -2
+"""A region in which nothing is judged."""
 DISTRACTOR_CLASS = 8
+DISTRACTOR_CLASSES = (2, 7, DISTRACTOR_CLASS, 12)
+"""MOT17's person on a vehicle, static person, distractor and reflection: neither true nor false."""
 _LARGEST_ID = 2**53 - 1  # beyond it, float64 cannot tell neighbours apart
 _LARGEST_COORDINATE = 1e9
 
@@ -83,6 +89,12 @@ class MotTable:
     def is_target(self) -> np.ndarray:
         """Which rows of truth are to be tracked, (N,) bool."""
         return (self.scores != 0) & (self.classes == TARGET_CLASS)
+
+    @property
+    def is_unclear(self) -> np.ndarray:
+        """Which rows of truth are neither a target nor known not to be one, (N,) bool."""
+        unclear = (TARGET_CLASS, IGNORED_REGION_CLASS, *DISTRACTOR_CLASSES)
+        return ~self.is_target & np.isin(self.classes, unclear)
 
     @property
     def has_area(self) -> np.ndarray:

@@ -14,8 +14,8 @@ from mmengine.registry import init_default_scope
 
 from mmuav.engine.checkpoints import load_weights
 from mmuav.engine.launch import one_line_errors
+from mmuav.engine.retrieval import embed_truth, retrieval
 from mmuav.errors import InputError
-from mmuav.evaluation.retrieval import embed_truth, retrieval
 from mmuav.models.mot.relationtrack import RelationTrack
 
 LAG = 10  # frames

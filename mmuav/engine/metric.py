@@ -17,9 +17,12 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from natsort import natsorted
 
+from mmuav.evaluation.gap_filling import TrajectoryFilling
 from mmuav.evaluation.scores import Scores, score_sequence
 from mmuav.evaluation.summary import Summary
 from mmuav.io.mot_files import TARGET_CLASS, MotTable, format_labels, format_result
+
+TASK_UTILS.register_module(module=TrajectoryFilling)
 
 
 @dataclass(frozen=True)

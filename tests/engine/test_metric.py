@@ -11,7 +11,7 @@ from mmengine.structures import InstanceData
 
 from mmuav.datasets.folders import MOTSequenceDataset, MultiUAVDataset
 from mmuav.datasets.packing import PackClip
-from mmuav.evaluation.metric import TrackEvalMetric
+from mmuav.engine.metric import TrackEvalMetric
 
 BASES = Path(__file__).parents[2] / "configs" / "_base_"
 
