@@ -4,13 +4,19 @@ import logging
 from importlib import import_module
 from pkgutil import walk_packages
 
+from mmuav.runtime.parts import PARTS, part_class
+
 # Importing mmdet's fork logs that CUDA operators, which mmuav does not use, are missing.
 _silenced = logging.root.manager.disable
 logging.disable(logging.WARNING)
 try:
-    import mmdet.models  # noqa: F401
+    import mmdet.models
+    import mmdet.registry
 finally:
     logging.disable(_silenced)
+
+for _name in PARTS:
+    mmdet.registry.TASK_UTILS.register_module(module=part_class(_name))
 
 for _name in ("models", "datasets", "evaluation", "engine"):
     _package = import_module(f"mmuav.{_name}")

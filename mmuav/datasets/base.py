@@ -17,7 +17,7 @@ from mmuav.errors import InputError
 from mmuav.io.detection_cache import SequenceDetections, read_cache
 from mmuav.io.layouts import SequenceFiles, find_label_files
 from mmuav.io.mot_files import MotTable, read_mot_file
-from mmuav.models.frames.intensity import IntensityMapper
+from mmuav.runtime.frames.intensity import IntensityMapper
 
 
 class ClipDataset(BaseDataset, ABC):

@@ -17,7 +17,7 @@ from mmuav.io.mot_files import read_mot_file
 from mmuav.io.number_rows import read_number_rows
 from mmuav.io.text import read_text
 from mmuav.io.video import VideoFile
-from mmuav.models.frames.intensity import IntensityMapper
+from mmuav.runtime.frames.intensity import IntensityMapper
 from mmuav.simulation.sprites import Sprite, cut_sprite, isolate, track3_box
 
 _NO_BOXES = np.zeros((0, 4))

@@ -12,8 +12,8 @@ from mmengine.structures import InstanceData
 from torch.utils.data import Dataset
 
 from mmuav.datasets.footage import Scene, cut_sprites
-from mmuav.models.frames.camera_motion import CameraMotion
-from mmuav.models.frames.temporal import stack_channels
+from mmuav.runtime.frames.camera_motion import CameraMotion
+from mmuav.runtime.frames.temporal import stack_channels
 from mmuav.simulation.sensor import digitise, draw_blemishes, draw_overlay, motion_blur
 from mmuav.simulation.sprites import disguise, draw_sprite, paste, surroundings, through_camera
 

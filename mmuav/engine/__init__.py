@@ -1,1 +1,3 @@
 """Training machinery: hooks, checkpoints and distributed runs."""
+
+import mmuav.plugin  # noqa: F401  (whole, before any module of it is half imported)

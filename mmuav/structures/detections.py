@@ -1,10 +1,14 @@
 """One frame's detections, with and without their truth."""
 
 from dataclasses import dataclass
-
-from torch import Tensor
+from typing import Any, TypeAlias
 
 from mmuav.structures.frames import FrameInfo
+
+Array: TypeAlias = Any
+"""A numpy array. Only inside the plugin, up to a model's `detect` and in training, a tensor."""
+
+CLASSES = ("drone", "bird", "plane", "helicopter")
 
 CLUTTER = -1
 """The identity of a detection that matches no true target."""
@@ -18,18 +22,24 @@ class Detections:
         boxes: Left, top, right, bottom in pixels, (N, 4) float32.
         scores: Confidence from 0 to 1, (N,).
         features: The detector's appearance features, (N, F). None for boxes from a file.
+        class_logits: For `CLASSES`, (N, 4). None where the detector does not tell them apart.
     """
 
-    boxes: Tensor
-    scores: Tensor
-    features: Tensor | None = None
+    boxes: Array
+    scores: Array
+    features: Array | None = None
+    class_logits: Array | None = None
 
     def __len__(self) -> int:
         return self.scores.shape[0]
 
-    def __getitem__(self, rows: Tensor) -> "Detections":
-        features = None if self.features is None else self.features[rows]
-        return Detections(self.boxes[rows], self.scores[rows], features)
+    def __getitem__(self, rows: Array) -> "Detections":
+        return Detections(
+            self.boxes[rows],
+            self.scores[rows],
+            None if self.features is None else self.features[rows],
+            None if self.class_logits is None else self.class_logits[rows],
+        )
 
 
 @dataclass
@@ -45,7 +55,7 @@ class LabelledFrame:
     """
 
     detections: Detections
-    identities: Tensor
-    true_boxes: Tensor
-    true_identities: Tensor
+    identities: Array
+    true_boxes: Array
+    true_identities: Array
     info: FrameInfo

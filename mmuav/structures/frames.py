@@ -17,11 +17,14 @@ class FrameInfo:
         elapsed: Seconds since the frame before; above 0.
         camera_shift: How far the background moved since then, x and y in original pixels.
             None where the image cannot tell, such as clear sky.
+        camera_warp: The similarity that takes the last frame's background to this one's, (2, 3).
+            None where only the shift is known.
     """
 
     size: tuple[int, int] | None
     elapsed: float
     camera_shift: tuple[float, float] | None = None
+    camera_warp: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mmuav.structures.tracks import UNREPORTED
+
 NEW_ROW = -1
 """In `TrackStore.select`, asks for a blank row."""
-
-UNREPORTED = -1
-"""The id of a track that has not been reported yet."""
 
 
 @dataclass

@@ -1,8 +1,20 @@
 """What a tracker reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from mmuav.structures.detections import CLASSES
+from mmuav.structures.frames import FrameInfo
+
+if TYPE_CHECKING:
+    from mmuav.io.frames import Frame
+
+UNREPORTED = -1
+"""The id of a track that has not been reported yet."""
+
+_DERIVED: Any = None  # stands for a default that depends on the other fields
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,9 @@ class Tracks:
         scores: Confidence from 0 to 1, (K,).
         velocities: x and y in pixels a second, (K, 2).
         seen: (K,) bool. False where the track coasts through a missed detection.
+        classes: One of `CLASSES` each, (K,) str. All "drone" if the model tells none apart.
+        class_probabilities: The probability of that class, (K,). All 1 for such a model.
+        compensated_velocities: Against the background, x and y in pixels a second, (K, 2).
     """
 
     ids: np.ndarray
@@ -22,9 +37,23 @@ class Tracks:
     scores: np.ndarray
     velocities: np.ndarray
     seen: np.ndarray
+    classes: np.ndarray = _DERIVED
+    class_probabilities: np.ndarray = _DERIVED
+    compensated_velocities: np.ndarray = _DERIVED
+
+    def __post_init__(self) -> None:
+        if self.classes is None:
+            object.__setattr__(self, "classes", np.full(len(self), CLASSES[0]))
+        if self.class_probabilities is None:
+            object.__setattr__(self, "class_probabilities", np.ones(len(self), np.float32))
+        if self.compensated_velocities is None:
+            object.__setattr__(self, "compensated_velocities", self.velocities.copy())
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Tracks":
+        return Tracks(*(column[rows] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -45,3 +74,55 @@ class DormantTracks:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Every stored track that was detected in one frame, reported or not, for offline use.
+
+    Attributes:
+        keys: A serial number that the track has from its birth and never changes, (K,) int64.
+        ids: Its public id, or `UNREPORTED`, (K,) int64.
+        boxes: Left, top, right, bottom in pixels, as the track would be reported, (K, 4).
+        scores: Its detection's confidence, (K,).
+        features: Its detection's, (K, F), if the detector gives any.
+        class_logits: Its detection's, (K, 4), likewise.
+    """
+
+    keys: np.ndarray
+    ids: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+    features: np.ndarray | None = None
+    class_logits: np.ndarray | None = None
+
+    @classmethod
+    def among(cls, tracks: Tracks) -> "Candidates":
+        """For a tracker that shows nothing of its unreported tracks."""
+        ids = tracks.ids[tracks.seen]
+        return cls(ids, ids, tracks.boxes[tracks.seen], tracks.scores[tracks.seen])
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclass(frozen=True)
+class TrackedFrame:
+    """What the frame loop yields. No array in it is changed afterwards.
+
+    Attributes:
+        frame: As the source gave it.
+        tracks: The reported targets.
+        info: With the camera motion that the tracker settled on.
+        live_ids: Every id that was ever reported and is still remembered, (L,) int64. An id that
+            leaves these has ended.
+        candidates: The detected tracks, reported or not.
+        woken_ids: The ids of dormant tracks that were detected again in this frame, (W,) int64.
+    """
+
+    frame: "Frame"
+    tracks: Tracks
+    info: FrameInfo
+    live_ids: np.ndarray
+    candidates: Candidates
+    woken_ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import mmuav
 
-# As the script that pip writes, whose name tells `import mmuav` not to load torch.
-SCRIPT = "import sys; sys.argv[0] = 'mmuav'; from mmuav.cli.main import main; sys.exit(main())"
+SCRIPT = "import sys; from mmuav.cli.main import main; sys.exit(main())"
 
 
 def run(*arguments, folder, python_options=()):

@@ -18,9 +18,9 @@ from torch import Tensor
 
 from mmuav.errors import InputError
 from mmuav.limits import MAX_DETECTIONS_PER_FRAME
-from mmuav.models.frames.base import FrontEnd
-from mmuav.models.frames.intensity import IntensityMapper
 from mmuav.models.trackers.base import OnlineTracker
+from mmuav.runtime.frames.base import FrontEnd
+from mmuav.runtime.frames.intensity import IntensityMapper
 from mmuav.structures.detections import Detections
 from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo, PreparedFrame
 from mmuav.structures.tracks import Tracks

@@ -21,6 +21,7 @@ from mmuav.models.embeddings.base import (
     match_by_overlap,
 )
 from mmuav.models.mot.base import StreamingMOTModel, frame_info, given_detections
+from mmuav.models.mot.clips import prepare_clip
 from mmuav.shipped import SHIPPED_MODELS, weights_path
 from mmuav.structures.detections import CLUTTER, Detections, LabelledFrame
 
@@ -122,7 +123,7 @@ class ContextAwareMOT(StreamingMOTModel):
     ) -> tuple[dict, list[list[LabelledFrame]]]:
         self._require_detector()
         pixels = [
-            self.front_end.prepare_clip(frames, frame_info(clip[0]).elapsed)
+            prepare_clip(self.front_end, frames, frame_info(clip[0]).elapsed)
             for frames, clip in zip(inputs, clips, strict=True)
         ]
 

@@ -221,7 +221,7 @@ def test_any_stream_gives_finite_unique_tracks_whatever_the_order_of_detections(
             dormant = tracker.dormant(states[0])
 
             for name, values in vars(tracks).items():
-                assert np.isfinite(values).all()
+                assert name == "classes" or np.isfinite(values).all()
                 assert np.array_equal(values, getattr(mirrored, name))
             assert all(np.isfinite(values).all() for values in vars(dormant).values())
             assert len(set(tracks.ids)) == len(tracks)

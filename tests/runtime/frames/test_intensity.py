@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mmuav.errors import InputError
-from mmuav.models.frames.intensity import IntensityMapper
+from mmuav.runtime.frames.intensity import IntensityMapper
 
 # A sky that warms by 300 counts towards the horizon, in a range of 65,536.
 SKY = np.linspace(7000, 7300, 128)[:, None].repeat(160, 1).astype(np.uint16)

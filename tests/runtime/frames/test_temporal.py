@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from mmuav.models.frames.camera_motion import CameraMotion
-from mmuav.models.frames.temporal import NEUTRAL, TemporalFrames
+from mmuav.runtime.frames.camera_motion import CameraMotion
+from mmuav.runtime.frames.temporal import NEUTRAL, TemporalFrames
 from mmuav.simulation.sensor import digitise
 
 GROUND = cv2.GaussianBlur(np.random.default_rng(0).normal(120, 150, (400, 500)), (0, 0), 3)

@@ -6,12 +6,9 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-import torch
-from mmdet.registry import TASK_UTILS
-from torch import Tensor
 
-from mmuav.models.frames.base import FrontEnd
-from mmuav.models.frames.camera_motion import CameraMotion
+from mmuav.runtime.frames.base import FrontEnd
+from mmuav.runtime.frames.camera_motion import CameraMotion
 from mmuav.structures.frames import FrameInfo, PreparedFrame
 
 NEUTRAL = 128
@@ -55,16 +52,17 @@ class FrameHistory:
     background: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
 
-@TASK_UTILS.register_module()
+@dataclass
 class TemporalFrames(FrontEnd[FrameHistory]):
     """Grey frames at their own size, compared with camera-aligned earlier frames.
 
-    Args:
+    Attributes:
         lags: How many seconds old the earlier frames are. The nearest that exists is used.
     """
 
-    def __init__(self, lags: Sequence[float]) -> None:
-        self.lags = tuple(lags)
+    lags: Sequence[float]
+
+    needs_colour = False
 
     def new_state(self) -> FrameHistory:
         return FrameHistory()
@@ -88,12 +86,6 @@ class TemporalFrames(FrontEnd[FrameHistory]):
             past.append(now)
         info = FrameInfo((grey.shape[1], grey.shape[0]), elapsed, shift)
         return PreparedFrame(stack_channels(grey, earlier), (1, 1), info)
-
-    def prepare_clip(self, clip: Tensor, elapsed: float) -> Tensor:
-        state = self.new_state()
-        images = clip.permute(0, 2, 3, 1).contiguous().cpu().numpy()
-        pixels = np.stack([self.prepare(state, image, elapsed).pixels for image in images])
-        return torch.from_numpy(pixels).permute(0, 3, 1, 2).to(clip.device)
 
 
 def _aligned(past: Sequence[_PastFrame], now: _PastFrame, lag: float) -> np.ndarray:
