@@ -6,11 +6,12 @@ packages are imported, in either order.
 
 import os
 
+from mmuav.config_files import config_file
 from mmuav.errors import InputError
 from mmuav.registration import register_with_mmdet
 from mmuav.version import __version__
 
-__all__ = ["InputError", "__version__"]
+__all__ = ["InputError", "__version__", "config_file"]
 
 # conda-forge's OpenCV otherwise switches OpenMP to a mode in which torch's backward pass hangs.
 os.environ.setdefault("OPENCV_FOR_OPENMP_DYNAMIC_DISABLE", "1")

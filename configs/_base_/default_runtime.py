@@ -9,6 +9,7 @@ default_hooks = dict(
         type="CheckpointHook", interval=1, max_keep_ckpts=2, save_best="track/HOTA", rule="greater"
     ),
     plain_checkpoint=dict(type="PlainCheckpointHook"),
+    interruption=dict(type="InterruptionHook"),
     visualization=dict(type="TrackVideoHook"),
 )
 env_cfg = dict(

@@ -9,8 +9,10 @@ from pathlib import Path
 import torch.distributed
 from mmengine.config import Config, DictAction
 from mmengine.device import get_device
-from mmengine.runner import Runner
+from mmengine.runner import Runner, find_latest_checkpoint
 
+from mmuav.engine.checkpoints import without_code
+from mmuav.engine.interruption import InterruptionHook
 from mmuav.errors import InputError
 
 
@@ -56,6 +58,39 @@ def build_runner(config: Config) -> Runner:
     return Runner.from_cfg(config)
 
 
+def use_amp(config: Config) -> None:
+    """Train in half precision, with a loss scale that adapts."""
+    if get_device() == "cpu":
+        raise InputError("--amp needs a GPU; on a CPU, Bfloat16OptimWrapper does the same")
+    config.optim_wrapper.update(type="AmpOptimWrapper", loss_scale="dynamic")
+
+
+def train(config: Config, resume: str | None = None) -> None:
+    """Train from `load_from`, or go on from the checkpoint `resume`.
+
+    With "auto" that is the work dir's latest, and if there is none yet, training starts as usual.
+    """
+    if resume is None and config.get("resume"):  # mmengine's own way to ask
+        resume = config.get("load_from") or "auto"
+    if resume == "auto":
+        resume = find_latest_checkpoint(config.work_dir)
+    start = config.get("load_from")
+    config.update(resume=bool(resume), load_from=resume or (start and without_code(start)))
+    runner = build_runner(config)
+    hooks = [hook for hook in runner.hooks if isinstance(hook, InterruptionHook)]
+    try:
+        runner.train()
+    except RuntimeError:
+        # A signal to the whole process group also ends the data loader's workers, which raises.
+        for hook in hooks:
+            if hook.signalled and not runner.distributed:
+                hook.stop(runner)
+        raise
+    finally:
+        for hook in hooks:
+            hook.restore_handlers()
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
     """End the process with a message, not a traceback, when its input is at fault."""
@@ -63,3 +98,6 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"mmuav: {error}")
+    except KeyboardInterrupt:
+        print("mmuav: interrupted", file=sys.stderr)
+        sys.exit(130)
