@@ -32,9 +32,9 @@ def run(args: argparse.Namespace) -> None:
     from mmuav.cli.track_jobs import Job, load_quickly
     from mmuav.evaluation.scores import score_sequence
     from mmuav.io.mot_files import format_labels, read_mot_file
-    from mmuav.io.outputs import Outputs
     from mmuav.io.video import VideoFile
     from mmuav.io.video_writer import VideoWriter
+    from mmuav.outputs.writing import Outputs
     from mmuav.simulation.synthetic import synthetic_swarm
 
     video, tracks = args.out / "swarm.mp4", args.out / "tracks.txt"

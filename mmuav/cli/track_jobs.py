@@ -15,9 +15,9 @@ from mmuav.errors import InputError
 from mmuav.io.frames import BlankFrames, FrameSource
 from mmuav.io.live import LiveSource
 from mmuav.io.mot_files import MotTable, format_result, read_mot_file
-from mmuav.io.outputs import Outputs
 from mmuav.io.sources import open_source, source_files, sources_in
 from mmuav.io.video import VideoFile, without_password
+from mmuav.outputs.writing import Outputs
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.visualization.window import Window
 

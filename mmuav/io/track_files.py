@@ -13,7 +13,8 @@ from mmuav.structures.tracks import Tracks
 # A template takes a fifth of the time of `json.dumps`, and every value is a finite number.
 _JSON_LINE = (
     '{"version":1,"frame":%d,"time":%.4f,"id":%d,"box":[%.2f,%.2f,%.2f,%.2f],"score":%.3f,'
-    '"velocity":[%.2f,%.2f],"state":"%s"}\n'
+    '"velocity":[%.2f,%.2f],"state":"%s","compensated_velocity":[%.2f,%.2f],"class":"%s",'
+    '"class_probability":%.3f%s}\n'
 )
 
 
@@ -21,25 +22,34 @@ def mot_lines(frame: Frame, tracks: Tracks) -> str:
     return format_rows(frame.number, tracks.ids, tracks.boxes, tracks.scores)
 
 
-def json_lines(frame: Frame, tracks: Tracks) -> str:
-    numbers = np.column_stack([tracks.boxes, tracks.scores, tracks.velocities])
-    rows = zip(tracks.ids.tolist(), numbers.tolist(), tracks.seen.tolist(), strict=True)
+def json_lines(frame: Frame, tracks: Tracks, offline: bool = False) -> str:
+    """Version 1. Keys are only ever added to it, after the others."""
+    rows = zip(
+        tracks.ids.tolist(),
+        np.column_stack([tracks.boxes, tracks.scores, tracks.velocities]).tolist(),
+        ["seen" if seen else "coasting" for seen in tracks.seen.tolist()],
+        tracks.compensated_velocities.tolist(),
+        zip(tracks.classes.tolist(), tracks.class_probabilities.tolist(), strict=True),
+        strict=True,
+    )
+    mark = ',"offline":true' if offline else ""
     return "".join(
-        _JSON_LINE % (frame.number, frame.time, track, *values, "seen" if seen else "coasting")
-        for track, values, seen in rows
+        _JSON_LINE % (frame.number, frame.time, track, *values, state, *compensated, *kind, mark)
+        for track, values, state, compensated, kind in rows
     )
 
 
-class TrackFile:
-    """A text file that holds whole frames at all times, even when the disk fills up."""
+class TextFile:
+    """Text that is not buffered, and ends with a whole piece even when the disk fills up."""
 
-    def __init__(self, path: Path, lines: Callable[[Frame, Tracks], str]) -> None:
-        self._path, self._lines = path, lines
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("wb", buffering=0)
         self._size = 0
 
-    def write(self, frame: Frame, tracks: Tracks) -> None:
-        data = self._lines(frame, tracks).encode()
+    def append(self, text: str) -> None:
+        data = text.encode(errors="backslashreplace")  # a file's name may not be Unicode
         written = 0
         try:
             while written < len(data):
@@ -47,8 +57,20 @@ class TrackFile:
         except OSError as error:
             with suppress(OSError):  # a pipe cannot be cut
                 self._file.truncate(self._size)
+                self._file.seek(self._size)
             raise OSError(error.errno, error.strerror, str(self._path)) from error
         self._size += written
 
     def close(self) -> None:
         self._file.close()
+
+
+class TrackFile(TextFile):
+    """A text file that holds whole frames at all times."""
+
+    def __init__(self, path: Path, lines: Callable[[Frame, Tracks], str]) -> None:
+        super().__init__(path)
+        self._lines = lines
+
+    def write(self, frame: Frame, tracks: Tracks) -> None:
+        self.append(self._lines(frame, tracks))

@@ -23,9 +23,14 @@ SMALL_TARGET = 48
 
 
 class TrackPainter:
-    """Outlines, ids and trails. A track that coasts is outlined by its corners only."""
+    """Outlines, ids and trails. A track that coasts is outlined by its corners only.
 
-    def __init__(self) -> None:
+    Args:
+        caption: Written in the top left corner of every frame.
+    """
+
+    def __init__(self, caption: str | None = None) -> None:
+        self._caption = caption
         self._intensity = IntensityMapper()
         self._trails: dict[int, deque[tuple[float, int, int]]] = {}  # time, x and y
 
@@ -36,6 +41,8 @@ class TrackPainter:
             clean = cv2.cvtColor(clean, cv2.COLOR_GRAY2BGR)
         picture = clean.copy()
         self._forget_before(frame.time - TRAIL_SECONDS)
+        if self._caption:
+            draw_label(picture, self._caption, (8, -4, 8, -4), (255, 255, 255))
         outlines = []
         rows = zip(tracks.ids.tolist(), tracks.boxes.tolist(), tracks.seen.tolist(), strict=True)
         for track, box, seen in rows:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import jinja2
 import numpy as np
 
 from mmuav.evaluation.comparison import Comparison
@@ -14,6 +13,7 @@ from mmuav.evaluation.mistakes import Span, find_spans, worst_spans
 from mmuav.evaluation.scores import CENTRE_RANGE, HOTA_THRESHOLDS
 from mmuav.evaluation.summary import Summary
 from mmuav.visualization.mistakes import COLOURS, CROP_SIDE, crops_of
+from mmuav.visualization.pages import render_page
 
 MOMENTS = 6
 TIMELINE_SPANS = 3000
@@ -33,16 +33,10 @@ class _Section:
 
 
 def render_report(title: str, summary: Summary, comparisons: list[Comparison]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     pooled = summary.pooled
     curves = {name: pooled.hota[name] for name in ("HOTA", "DetA", "AssA")}
-    return environment.get_template("report.html").render(
+    return render_page(
+        Path(__file__).with_suffix(".html"),
         title=title,
         summary=summary,
         thresholds=HOTA_THRESHOLDS,

@@ -16,7 +16,7 @@ from mmuav.apis import Tracks
 from mmuav.apis.pipeline import track_frames
 from mmuav.cli.track_jobs import load_quickly
 from mmuav.io.frames import Frame
-from mmuav.io.outputs import Outputs
+from mmuav.outputs.writing import Outputs
 from mmuav.shipped import SHIPPED_MODELS
 from mmuav.simulation.synthetic import synthetic_swarm
 

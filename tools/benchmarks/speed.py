@@ -29,10 +29,10 @@ from mmuav.cli.track_jobs import load_quickly
 from mmuav.engine.launch import one_line_errors
 from mmuav.evaluation.scores import score_sequence
 from mmuav.io.mot_files import read_mot_file
-from mmuav.io.outputs import Outputs
 from mmuav.io.track_files import TrackFile, mot_lines
 from mmuav.io.video import VideoFile
 from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.outputs.writing import Outputs
 from mmuav.shipped import SHIPPED_MODELS
 
 BACKENDS = ("torch", "onnxruntime", "onnxruntime int8", "openvino", "openvino int8")

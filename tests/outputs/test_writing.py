@@ -1,5 +1,6 @@
 import json
 import resource
+import zipfile
 from contextlib import contextmanager
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 
 from mmuav.errors import InputError
 from mmuav.io.frames import Frame
-from mmuav.io.outputs import Outputs
 from mmuav.io.video import VideoFile
-from mmuav.structures.tracks import Tracks
+from mmuav.outputs.history import SourceHistory
+from mmuav.outputs.writing import Outputs
+from mmuav.structures.frames import FrameInfo
+from mmuav.structures.tracks import Candidates, TrackedFrame, Tracks
 
 TRACKS = Tracks(
     ids=np.array([0, 10**9]),
@@ -17,12 +20,17 @@ TRACKS = Tracks(
     scores=np.array([0.9, 0.25]),
     velocities=np.array([[25, -12.5], [0, 0]]),
     seen=np.array([True, False]),
+    classes=np.array(["drone", "bird"]),
+    class_probabilities=np.array([0.75, 0.5]),
+    compensated_velocities=np.array([[5, 0], [-20, 12.5]]),
 )
 
 
 def results(count):
     images = np.random.default_rng(0).integers(0, 256, (count, 48, 64), np.uint8)
-    return [(Frame.at_rate(n, 10, image), TRACKS) for n, image in enumerate(images, 1)]
+    frames = [Frame.at_rate(n, 10, image) for n, image in enumerate(images, 1)]
+    rest = (TRACKS, FrameInfo((64, 48), 0.1), TRACKS.ids, Candidates.among(TRACKS))
+    return [TrackedFrame(frame, *rest) for frame in frames]
 
 
 @contextmanager
@@ -52,8 +60,31 @@ def test_text_formats(tmp_path):
         "score": 0.9,
         "velocity": [25, -12.5],
         "state": "seen",
+        "compensated_velocity": [5, 0],
+        "class": "drone",
+        "class_probability": 0.75,
     }
     assert (coasting["id"], coasting["state"]) == (10**9, "coasting")
+
+
+def test_every_output_but_mot_text_says_when_it_is_offline(tmp_path, tracked):
+    def written(mode):
+        at = tmp_path / mode
+        outputs = Outputs(
+            *(at / name for name in ("t.txt", "t.jsonl", "t.mp4")),
+            **{kind: at / kind for kind in ("summary", "events", "review", "cvat")},
+            history=SourceHistory("a.mp4", offline=mode == "offline"),
+        )
+        outputs.write([tracked(1, {}, image=sky), tracked(2, {1: {}}, image=sky)], 10)
+        texts = [(at / name).read_text() for name in ("t.jsonl", "summary", "events", "review")]
+        texts.append(zipfile.Path(outputs.cvat, "README.txt").read_text())
+        corner = next(VideoFile(outputs.video).frames()).image[:16, :44]
+        return outputs.mot.read_text(), ["offline" in text for text in texts], corner.max() > 128
+
+    sky = np.zeros((100, 200), np.uint8)
+    rows, *marks = written("online")
+    assert marks == [[False] * 5, False]
+    assert written("offline") == (rows, [True] * 5, True)
 
 
 def test_a_frame_is_on_disk_before_the_next_is_asked_for(tmp_path):
@@ -92,6 +123,9 @@ def test_a_full_disk_leaves_a_video_that_plays(tmp_path):
         (dict(mot="folder"), "is a folder"),
         (dict(mot="source.mp4/a.txt"), "cannot be written"),
         (dict(video="a.avi"), "must end in .mp4"),
+        (dict(cvat="a.txt"), "must end in .zip"),
+        (dict(summary="source.mp4"), "already an input"),
+        (dict(events="a", review="a"), "already an input or an output"),
     ],
 )
 def test_unusable_outputs_are_refused(tmp_path, names, message):

@@ -1,0 +1,33 @@
+"""Pictures that mark where no track is to be reported."""
+
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mmuav.errors import InputError
+
+
+def read_mask(path: Path) -> np.ndarray:
+    """(H, W) bool: true where the picture is neither black nor wholly transparent."""
+    data = np.fromfile(path, np.uint8)
+    try:
+        image = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+    except cv2.error:  # empty, or enormous
+        image = None
+    if image is None:
+        raise InputError(f"{path}: not an image that can be decoded")
+    image = np.atleast_3d(image)
+    mask = np.any(image[..., :3], axis=2)
+    if image.shape[2] == 4:
+        mask &= image[..., 3] != 0
+        if not mask.any() and image[..., 3].any() and not image[..., 3].all():
+            raise InputError(f"{path}: is black on transparent; paint the ignored parts white")
+    if not mask.any():
+        warnings.warn(f"{path}: is all zero, so nothing is ignored", stacklevel=2)
+    elif mask.all():
+        warnings.warn(f"{path}: is nowhere zero, so no track is reported", stacklevel=2)
+    elif data[:2].tobytes() == b"\xff\xd8":
+        warnings.warn(f"{path}: JPEG's noise widens the mask; use PNG", stacklevel=2)
+    return mask

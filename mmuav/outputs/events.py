@@ -1,0 +1,104 @@
+"""`--events`: a JSON object whenever a track is confirmed, is lost, returns or ends."""
+
+import json
+from datetime import datetime, timezone
+from pathlib import Path
+
+import numpy as np
+
+from mmuav.io.track_files import TextFile
+from mmuav.outputs.history import SourceHistory, iso_time
+from mmuav.structures.tracks import TrackedFrame, Tracks
+
+VERSION = 1
+
+
+class EventFile:
+    """Each line is handed to the system in the frame in which its event happens."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: TextFile | None = None
+
+    def follow(self, history: SourceHistory) -> "_SourceEvents":
+        self._file = self._file or TextFile(self._path)
+        return _SourceEvents(self._file, history)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+class _SourceEvents:
+    """Follows one source's tracks through their lives.
+
+    Each id is confirmed once, is then lost and returns by turns, and ends once.
+    """
+
+    def __init__(self, file: TextFile, source: SourceHistory) -> None:
+        self._file, self._source = file, source
+        self._number, self._time = 0, 0.0
+        self._tracks: Tracks | None = None
+        self._ids: list[int] = []
+        self._live_ids = b""
+        self._lost: dict[int, dict[str, object]] = {}  # each one's last report
+
+    def write(self, tracked: TrackedFrame) -> None:
+        ids, live_ids = tracked.tracks.ids.tolist(), tracked.live_ids.tobytes()
+        changed = ids != self._ids or live_ids != self._live_ids
+        before = set(self._ids) if changed else set()
+        gone = self._set_aside(before.difference(ids)) if changed else []
+        self._number, self._time = tracked.frame.number, tracked.frame.time
+        self._tracks, self._ids, self._live_ids = tracked.tracks, ids, live_ids
+        if not changed:  # as in most frames
+            return
+
+        lines = []
+        for row, track in enumerate(ids):
+            if track not in before:
+                event = "returned" if self._lost.pop(track, None) else "confirmed"
+                lines.append(self._line(event, self._report(row)))
+        live = set(tracked.live_ids.tolist())
+        lines += [self._line("lost", self._lost[track]) for track in gone if track in live]
+        for track in sorted(self._lost.keys() - live):
+            lines.append(self._line("ended", self._lost.pop(track), reason="gone"))
+        self._file.append("".join(lines))
+
+    def close(self) -> None:
+        self._set_aside(set(self._ids))
+        reports = (self._lost[track] for track in sorted(self._lost))
+        lines = (self._line("ended", report, reason="source ended") for report in reports)
+        self._file.append("".join(lines))
+
+    def _set_aside(self, ids: set[int]) -> list[int]:
+        rows = {track: row for row, track in enumerate(self._ids) if track in ids}
+        self._lost |= {track: self._report(row) for track, row in rows.items()}
+        return list(rows)
+
+    def _report(self, row: int) -> dict[str, object]:
+        tracks = self._tracks
+        assert tracks is not None
+        return {
+            "id": self._ids[row],
+            "class": str(tracks.classes[row]),
+            "class_probability": _rounded(tracks.class_probabilities[row], 3),
+            "box": _rounded(tracks.boxes[row], 2),
+            "score": _rounded(tracks.scores[row], 3),
+            "velocity": _rounded(tracks.velocities[row], 2),
+            "compensated_velocity": _rounded(tracks.compensated_velocities[row], 2),
+            "last_frame": self._number,
+            "last_time": round(self._time, 4),
+        }
+
+    def _line(self, event: str, report: dict[str, object], **more: object) -> str:
+        if self._source.live:
+            more["utc"] = iso_time(datetime.now(timezone.utc))
+        if self._source.offline:
+            more["offline"] = True
+        when = {"source": self._source.name, "frame": self._number, "time": round(self._time, 4)}
+        fields = {"version": VERSION, "event": event} | when | report | more
+        return json.dumps(fields, separators=(",", ":")) + "\n"
+
+
+def _rounded(values: np.ndarray, decimals: int) -> object:
+    return np.asarray(values, np.float64).round(decimals).tolist()
