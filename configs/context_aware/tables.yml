@@ -1,4 +1,6 @@
 # The identity paper's tables for `mmuav benchmark`. `paper` holds the paper's figures, not ours.
+# `weights`: the row differs only at test time, and shares that config's training.
+# `learns: false`: its tracker has nothing to train, so on a frozen detector it runs once.
 
 identity-5:
   <<: &track3
@@ -13,22 +15,26 @@ identity-5:
     - name: SORT
       config: baselines/sort_multiuav.py
       weights: *full
+      learns: false
       paper: [45.1, 62.4, 32.9, 71.7, 38.3, 1738, 2738]
     - name: DeepSORT
       config: baselines/deepsort_multiuav.py
       weights: *full
+      learns: false
       paper: [48.2, 63.9, 36.9, 74.3, 45.4, 1598, 2611]
     - name: TrackFormer
       paper: [51.9, 67.6, 37.4, 75.5, 48.8, 1417, 2406]
     - name: ByteTrack
       config: baselines/bytetrack_multiuav.py
       weights: *full
+      learns: false
       paper: [52.4, 68.7, 39.6, 78.7, 51.2, 1308, 2293]
     - name: MOTR
       paper: [54.5, 71.3, 39.3, 77.6, 52.3, 1173, 2002]
     - name: OC-SORT
       config: baselines/ocsort_multiuav.py
       weights: *full
+      learns: false
       paper: [55.7, 74.7, 43.6, 80.5, 56.2, 1047, 1884]
     - name: SiamDT
       paper: [58.8, 76.4, 44.9, 81.1, 59.1, 872, 1579]
@@ -48,22 +54,26 @@ identity-6:
     - name: SORT
       config: baselines/sort_aumot.py
       weights: *full_aumot
+      learns: false
       paper: [44.2, 61.6, 32.1, 71.7, 37.1, 1796, 2707]
     - name: DeepSORT
       config: baselines/deepsort_aumot.py
       weights: *full_aumot
+      learns: false
       paper: [47.9, 63.2, 35.9, 73.4, 44.6, 1694, 2597]
     - name: TrackFormer
       paper: [50.1, 71.4, 35.7, 73.9, 47.4, 1517, 2508]
     - name: ByteTrack
       config: baselines/bytetrack_aumot.py
       weights: *full_aumot
+      learns: false
       paper: [53.7, 69.4, 40.2, 79.6, 52.5, 1427, 2397]
     - name: MOTR
       paper: [53.9, 73.6, 38.8, 76.2, 51.8, 1398, 2304]
     - name: OC-SORT
       config: baselines/ocsort_aumot.py
       weights: *full_aumot
+      learns: false
       paper: [54.8, 71.3, 44.5, 81.6, 56.3, 1219, 2184]
     - name: SiamDT
       paper: [59.7, 77.4, 45.9, 82.5, 59.8, 784, 1398]
@@ -81,6 +91,7 @@ identity-7:
     - name: Neither
       config: ablations/no-aid-no-metm_multiuav.py
       weights: *full
+      learns: false
       paper: [48.3, 65.1, 35.6, 49.4, 1637, 2693]
     - name: Fixed AID
       config: ablations/fixed-aid-no-metm_multiuav.py
@@ -106,6 +117,7 @@ identity-8:
     - name: Neither
       config: ablations/no-aid-no-metm_aumot.py
       weights: *full_aumot
+      learns: false
       paper: [50.3, 65.7, 38.2, 51.6, 1497, 2498]
     - name: Fixed AID
       config: ablations/fixed-aid-no-metm_aumot.py

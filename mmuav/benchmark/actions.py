@@ -11,13 +11,16 @@ from pathlib import Path
 import torch
 from mmdet.registry import DATASETS, MODELS
 from mmengine.config import Config
+from mmengine.dataset import pseudo_collate
 from mmengine.device import get_device
+from mmengine.evaluator import Evaluator
 from mmengine.registry import init_default_scope
-from mmengine.runner import Runner, find_latest_checkpoint
+from mmengine.runner import find_latest_checkpoint
 from torch import nn
 
 import mmuav.plugin  # noqa: F401
 from mmuav.datasets.caching import cache_detections
+from mmuav.engine import launch
 from mmuav.engine.checkpoints import read_weights, set_weights
 from mmuav.errors import InputError
 from mmuav.evaluation.scores import pool, score_sequence
@@ -29,15 +32,13 @@ def train(config: Config, processes: int, output: Path) -> None:
     """Train or resume, and keep the best checkpoint's weights; without validation, the last's."""
     folder = output.parent
     config = _in_folder(config, folder)
-    latest = folder / "last_checkpoint"
-    if latest.exists():
-        config.update(resume=True, load_from=None)
     if processes == 1:
-        Runner.from_cfg(config).train()
+        launch.train(config, "auto")
     else:
         config.dump(folder / "config.py")
         launcher = ["-m", "torch.distributed.run", "--standalone", f"--nproc_per_node={processes}"]
-        tool = [CONFIGS.parent / "tools" / "train.py", folder / "config.py", "--launcher=pytorch"]
+        tool = [CONFIGS.parent / "tools" / "train.py", folder / "config.py"]
+        tool += ["--launcher=pytorch", "--resume"]
         if subprocess.run([sys.executable, *launcher, *map(str, tool)]).returncode:
             raise InputError(f"{folder}: training failed; its log is above")
     best = max(folder.glob("best_*.pth"), key=lambda path: path.stat().st_mtime, default=None)
@@ -62,12 +63,18 @@ def detect(config: Config, dataset: dict, weights: Path | None, output: Path) ->
 
 def test(config: Config, weights: Path, output: Path) -> None:
     """Track and score as `mim test` does. The tracks stay beside the scores."""
-    config = _in_folder(config, output.parent)
-    config.update(load_from=None, resume=False, log_level="ERROR")
-    config.test_evaluator.result_dir = str(output.parent / "tracks")
-    runner = Runner.from_cfg(config)
-    _load_shared(runner.model, weights)
-    _write_scores({key.rpartition("/")[2]: value for key, value in runner.test().items()}, output)
+    init_default_scope(config.default_scope)
+    model = MODELS.build(config.model)
+    _load_shared(model, weights)
+    model.to(get_device()).eval()
+    dataset = DATASETS.build(config.test_dataloader.dataset)
+    evaluator = Evaluator(dict(config.test_evaluator, result_dir=str(output.parent / "tracks")))
+    # The detections are cached, so a Runner would take about as long to start as this to finish.
+    with torch.no_grad():
+        for index in range(len(dataset)):
+            evaluator.process(model.test_step(pseudo_collate([dataset[index]])))
+    scores = evaluator.evaluate(len(dataset))
+    _write_scores({key.rpartition("/")[2]: value for key, value in scores.items()}, output)
 
 
 def score_files(config: Config, folder: Path, output: Path) -> None:
@@ -98,7 +105,7 @@ def _load_shared(model: nn.Module, path: Path) -> None:
 
 def _write_scores(scores: dict[str, float], output: Path) -> None:
     with _whole(output) as partial:
-        partial.write_text(json.dumps(scores, indent=2))
+        partial.write_text(json.dumps(scores, indent=2), encoding="utf-8")
 
 
 @contextmanager

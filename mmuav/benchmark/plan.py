@@ -17,6 +17,7 @@ from mmuav.errors import InputError
 from mmuav.shipped import weights_path
 
 OCCLUDERS = dict(seed=0)
+SEED_STEP = 1000  # mmengine adds each process's rank to the seed, so 0, 1, 2 would overlap
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Options:
     results: Path | None = None
     processes: int = 1
     overrides: dict = field(default_factory=dict)
+    seeds: int = 1
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,17 @@ class Plan:
         self.steps: dict[Path, Step] = {}
         self._files: dict[Path, Config] = {}
 
-    def scores(self, table: Table, row: Row, occluded: bool) -> Path | None:
-        """Plan a row. Returns the JSON file that its scores will be in, if it can have any."""
+    def scores(self, table: Table, row: Row, occluded: bool, seed: int = 0) -> Path | None:
+        """Plan a row. Returns the JSON file that its scores will be in, if it can have any.
+
+        `seed` counts trainings from 0. Where it cannot matter, all seeds get the same file.
+        """
         if row.config is None or row.weights is None:
             return None if occluded else self._scores_of_files(table, row)
-        weights = self._weights(table, row.weights)
         config = self.config(table, row.config)
+        if not row.learns and _is_frozen(config):
+            seed = 0
+        weights = self._weights(table, row.weights, seed)
         config.merge_from_dict(_without("train") | _without("val"))
         config.update(optim_wrapper=None, param_scheduler=None)
         dataset = config.test_dataloader.dataset
@@ -67,7 +74,8 @@ class Plan:
         dataset.detections = self._detections(config, dataset, weights)
         if self.options.first_frame:
             dataset.first_frame = dataset.get("first_frame") or True
-        name = self._name(table, row.config) + ("_occluded" if occluded else "")
+        name = self._name(table, row.config) + _seed_name(seed)
+        name += "_occluded" if occluded else ""
         identity = [config.to_dict(), weights]
         return self._add(
             "test", name, identity, "metrics.json", partial(actions.test, config, weights)
@@ -97,14 +105,16 @@ class Plan:
             self._files[path] = Config.fromfile(path)
         return deepcopy(self._files[path])
 
-    def _weights(self, table: Table, path: Path) -> Path:
+    def _weights(self, table: Table, path: Path, seed: int) -> Path:
         config = self.config(table, path)
+        config.randomness.seed += seed * SEED_STEP
         config.merge_from_dict(_without("test"))
         if _is_frozen(config):
             for loader in filter(None, (config.train_dataloader, config.val_dataloader)):
                 loader.dataset.detections = self._detections(config, loader.dataset, None)
         action = partial(actions.train, config, self.options.processes)
-        return self._add("train", self._name(table, path), config.to_dict(), "weights.pth", action)
+        name = self._name(table, path) + _seed_name(seed)
+        return self._add("train", name, config.to_dict(), "weights.pth", action)
 
     def _detections(self, config: Config, dataset: dict, weights: Path | None) -> str:
         """The folder of cached detections. A frozen detector's do not depend on the training."""
@@ -147,6 +157,10 @@ def difference(variant: dict, base: dict) -> dict:
         for key, value in variant.items()
         if key not in base or value != base[key]
     }
+
+
+def _seed_name(seed: int) -> str:
+    return f"_seed{seed}" if seed else ""
 
 
 def _is_frozen(config: Config) -> bool:

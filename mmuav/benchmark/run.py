@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from mmuav.benchmark.plan import Options, Plan
-from mmuav.benchmark.report import Report
-from mmuav.benchmark.tables import Table
+from mmuav.benchmark.report import Figures, Report
+from mmuav.benchmark.tables import Row, Table
 
 
 def run_tables(
@@ -21,7 +22,7 @@ def run_tables(
     announced = 0
     for table in tables:
         files = {
-            condition: {row.name: plan.scores(table, row, occluded) for row in table.rows}
+            condition: {row.name: _score_files(plan, table, row, occluded) for row in table.rows}
             for condition, occluded in conditions.items()
         }
         for step in list(plan.steps.values())[announced:]:
@@ -34,7 +35,7 @@ def run_tables(
         if dry_run:
             continue
         scores = {
-            condition: {name: json.loads(file.read_text()) for name, file in rows.items() if file}
+            condition: {name: _runs(own) for name, own in rows.items() if own}
             for condition, rows in files.items()
         }
         report = Report(table, _setting(plan, table), scores)
@@ -47,11 +48,22 @@ def run_tables(
         yield report
 
 
+def _score_files(plan: Plan, table: Table, row: Row, occluded: bool) -> list[Path]:
+    """One for each seed that can change the row's scores."""
+    files = (plan.scores(table, row, occluded, seed) for seed in range(plan.options.seeds))
+    return list(dict.fromkeys(filter(None, files)))
+
+
+def _runs(files: list[Path]) -> list[Figures]:
+    return [json.loads(file.read_text(encoding="utf-8")) for file in files]
+
+
 def _setting(plan: Plan, table: Table) -> str:
     dataset = plan.config(table, table.base).test_dataloader.dataset
     videos = ", ".join(dataset.get("sequences") or []) or "the config's test set"
     if dataset.get("split") == "val":
         videos = f"the validation part of {dataset.data_root}, which also chose the checkpoint"
-    size = "the compact setting" if plan.options.compact else "full size"
+    compact = plan.options.compact or table.compact == table.base
+    size = "the compact setting" if compact else "full size"
     boxes = "with" if plan.options.first_frame or dataset.get("first_frame") else "without"
     return f"Ours: {size}, on {videos}, {boxes} first-frame boxes."

@@ -14,15 +14,17 @@ class Row:
 
     Attributes:
         name: Its label, and the folder of its result files if it has no config.
-        paper: The paper's figures, by column.
+        paper: The paper's figures, by column. Empty in a table that is not the paper's.
         config: What is tested. None for a method that mmuav does not implement.
         weights: The config whose training it uses: its own, unless it differs only at inference.
+        learns: False if its tracker has nothing to train, so that only a detector's seed counts.
     """
 
     name: str
     paper: dict[str, float | None]
     config: Path | None
     weights: Path | None
+    learns: bool = True
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,10 @@ def _table(name: str, entry: dict, folder: Path) -> Table:
     rows = [
         Row(
             name=str(row["name"]),
-            paper=dict(zip(entry["columns"], row["paper"], strict=True)),
+            paper=dict(zip(entry["columns"], row["paper"], strict=True)) if "paper" in row else {},
             config=path(row.get("config")),
             weights=path(row.get("weights", row.get("config"))),
+            learns=row.get("learns", True),
         )
         for row in entry["rows"]
     ]

@@ -33,6 +33,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         metavar="DIR",
         help="score other methods from DIR/<row name>/<sequence>.txt",
     )
+    add("--seeds", type=int, default=1, metavar="N", help="train N times; give mean and spread")
     add("--processes", type=int, default=1, metavar="N", help="train on N GPUs or CPU processes")
     add("--cfg-options", nargs="+", default=[], metavar="KEY=VALUE", help="change every config")
     add("--dry-run", action="store_true", help="only list the steps")
@@ -53,8 +54,9 @@ def run(args: argparse.Namespace) -> None:
     for folder in filter(None, (args.data_root, args.results)):
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
-    if args.processes < 1:
-        raise InputError(f"--processes must be 1 or more, not {args.processes}")
+    for flag, count in (("--processes", args.processes), ("--seeds", args.seeds)):
+        if count < 1:
+            raise InputError(f"{flag} must be 1 or more, not {count}")
 
     from mmuav.benchmark.plan import Options
     from mmuav.benchmark.run import run_tables
@@ -66,6 +68,7 @@ def run(args: argparse.Namespace) -> None:
         first_frame=args.first_frame,
         results=args.results,
         processes=args.processes,
+        seeds=args.seeds,
         overrides=_overrides(args.cfg_options),
     )
     chosen = [tables[name] for name in args.tables]

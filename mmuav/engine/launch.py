@@ -46,7 +46,7 @@ def read_config(args: argparse.Namespace) -> Config:
 
 def build_runner(config: Config) -> Runner:
     """mmengine's Runner, which alone would assume a GPU for each rank."""
-    if config.launcher == "pytorch" and get_device() == "cpu":
+    if config.get("launcher") == "pytorch" and get_device() == "cpu":
         if not torch.distributed.is_initialized():
             torch.distributed.init_process_group("gloo")
         config.model_wrapper_cfg = dict(

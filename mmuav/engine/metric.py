@@ -20,6 +20,7 @@ from natsort import natsorted
 from mmuav.evaluation.gap_filling import TrajectoryFilling
 from mmuav.evaluation.scores import Scores, score_sequence
 from mmuav.evaluation.summary import Summary
+from mmuav.evaluation.waking import Wakings, count_wakings
 from mmuav.io.mot_files import TARGET_CLASS, MotTable, format_labels, format_result
 
 TASK_UTILS.register_module(module=TrajectoryFilling)
@@ -31,6 +32,7 @@ class _Frame:
     result: MotTable
     truth: MotTable | None
     first_frame_boxes: bool
+    coasting_ids: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class _Video:
     result: MotTable
     scores: Scores | None
     first_frame_boxes: bool
+    wakings: Wakings
 
 
 @METRICS.register_module()
@@ -46,7 +49,8 @@ class TrackEvalMetric(BaseMetric):
     """Pooled scores in percent, such as `track/HOTA`; the log also has each sequence's.
 
     `track/first_frame_boxes` is 1 if tracks began from given boxes. Unlabelled videos get their
-    files but no scores.
+    files but no scores. `track/woken` and `track/woken_wrongly` count the dormant tracks that took
+    a detection of their own target, and of anything else.
 
     Args:
         result_dir: Receives `NAME.txt` for each sequence, and `scores.json`.
@@ -90,6 +94,9 @@ class TrackEvalMetric(BaseMetric):
         if is_main_process():
             self._write(results, summary)
         scores = summary.pooled.summary() if summary.sequences else {}
+        if scores:
+            scores["woken"] = sum(video.wakings.right for video in results)
+            scores["woken_wrongly"] = sum(video.wakings.wrong for video in results)
         return scores | dict(first_frame_boxes=int(summary.first_frame_boxes))
 
     def _finish_video(self, name: str, frames: list[_Frame]) -> _Video:
@@ -97,8 +104,13 @@ class TrackEvalMetric(BaseMetric):
         if self.post_processor:
             result = self.post_processor(result)
         truth = [frame.truth for frame in frames if frame.truth is not None]
-        scores = score_sequence(MotTable.concatenate(truth), result, name) if truth else None
-        return _Video(name, result, scores, frames[0].first_frame_boxes)
+        scores, wakings = None, Wakings(0, 0)
+        if truth:
+            labels = MotTable.concatenate(truth)
+            scores = score_sequence(labels, result, name)
+            detected = (f.result[~np.isin(f.result.ids, f.coasting_ids)] for f in frames)
+            wakings = count_wakings(labels, MotTable.concatenate(detected), name)
+        return _Video(name, result, scores, frames[0].first_frame_boxes, wakings)
 
     def _write(self, videos: list[_Video], summary: Summary) -> None:
         if summary.sequences:
@@ -124,7 +136,10 @@ def _read_frame(sample: DetDataSample) -> _Frame:
     tracks = sample.pred_track_instances.numpy()
     result = MotTable.from_frames([(number, tracks.instances_id, tracks.bboxes, tracks.scores)])
     truth = _read_truth(sample, number) if "gt_instances" in sample else None
-    return _Frame(sample.sequence, result, truth, "first_frame_instances" in sample)
+    coasting = np.zeros(0, np.int64)
+    if tracked := sample.get("tracked_frame"):
+        coasting = tracked.tracks.ids[~tracked.tracks.seen]
+    return _Frame(sample.sequence, result, truth, "first_frame_instances" in sample, coasting)
 
 
 def _read_truth(sample: DetDataSample, number: int) -> MotTable:

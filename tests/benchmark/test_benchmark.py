@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 from copy import deepcopy
 
@@ -8,6 +9,7 @@ from mmengine import ConfigDict
 
 from mmuav.benchmark import actions
 from mmuav.benchmark.plan import Options, Plan, difference
+from mmuav.benchmark.report import Report
 from mmuav.benchmark.tables import read_tables
 from mmuav.cli.main import main
 from mmuav.simulation.synthetic import synthetic_swarm
@@ -46,6 +48,31 @@ def test_compact_rows_train_apart_on_one_frozen_detectors_output(tmp_path):
     assert tracker.channels == 32 and tracker.aid.motion is False
 
 
+def test_each_seed_trains_anew_but_a_tracker_that_learns_nothing_runs_once(tmp_path):
+    plan, table = Plan(Options(tmp_path, compact=True)), TABLES["identity-7"]
+    neither, full = (
+        {plan.scores(table, row, False, seed) for seed in range(3)}
+        for row in (table.rows[0], table.rows[-1])
+    )
+    assert (len(neither), len(full)) == (1, 3)
+    trainings = [step for step in plan.steps.values() if step.description.startswith("train")]
+    assert len({step.action.args[0].randomness.seed for step in trainings}) == len(trainings) == 3
+    assert verbs(plan).count("detect") == 2
+
+
+def test_a_report_gives_mean_and_spread_and_the_paper_a_column(tmp_path):
+    runs = [dict(HOTA=hota, IDs=10, woken=woken) for hota, woken in ((70, 1), (72, 2), (74, 6))]
+    report = Report(TABLES["identity-12"], "", {"ours": {"Global search": runs}})
+    report.write_csv(tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open() as file:
+        ours, paper, *_ = csv.DictReader(file)
+    figures = [float(ours[name]) for name in ("HOTA", "HOTA_std", "woken", "seeds")]
+    assert figures == [72, 2, 3, 3] and (paper["source"], paper["HOTA"]) == ("paper", "54.3")
+    markdown = report.markdown()
+    assert re.search(r"\| Global search +\| 72.0 ± 2.0 +\| 54.3 ", markdown)
+    assert "not trained apart: Global search, Fixed radius." in markdown
+
+
 def test_other_data_never_finds_the_results_of_the_first(tmp_path):
     first, second = (planned("identity-12", tmp_path, data_root=tmp_path / name) for name in "ab")
     assert not first.steps.keys() & second.steps.keys()
@@ -79,6 +106,7 @@ def test_a_dry_run_lists_steps_and_writes_nothing(tmp_path, capsys):
         (["identity-8", "--compact"], "no compact setting"),
         (["identity-7", "--data-root", "absent"], "absent: no such folder"),
         (["identity-7", "--cfg-options", "epochs"], "KEY=VALUE"),
+        (["identity-7", "--seeds", "0"], "--seeds must be 1 or more"),
     ],
 )
 def test_bad_arguments_give_one_line(arguments, cause, capsys):
@@ -123,7 +151,8 @@ def test_an_interrupted_table_goes_on_and_stands_beside_the_papers(tmp_path, mon
         assert float(rows[name, "ours"]["HOTA"]) > 30
         assert rows[name, "ours"]["first_frame_boxes"] == "1"
     markdown = (tmp_path / "w" / "identity-5_compact_first_frame.md").read_text()
-    assert "100.0 / *54.5*" in markdown and "with first-frame boxes" in markdown
+    assert re.search(r"\| MOTR +\| 100.0 +\| 54.5 ", markdown)
+    assert "with first-frame boxes" in markdown
     assert "no result files were given: TrackFormer, SiamDT, DiffMOT" in markdown
 
     capsys.readouterr()
