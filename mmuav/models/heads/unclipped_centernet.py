@@ -21,6 +21,15 @@ class UnclippedCenterNetHead(CenterNetHead):
     mmdet's head would wrap such a centre round to the far side, or fail.
     """
 
+    def forward_single(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The heat map, sizes and offsets of (B, C, H, W) maps, in float32 even under autocast.
+
+        In half precision the sigmoid reaches 1, and the loss's guard of 1e-12 is 0.
+        """
+        heads = (self.heatmap_head, self.wh_head, self.offset_head)
+        logits, sizes, offsets = (head(x).float() for head in heads)
+        return logits.sigmoid(), sizes, offsets
+
     def get_targets(
         self,
         gt_bboxes: list[Tensor],
@@ -65,12 +74,13 @@ class UnclippedCenterNetHead(CenterNetHead):
         heat, sizes, offsets = (out[..., :rows, :columns] for out in self.forward_single(maps))
         peaks = get_local_maximum(heat).flatten(1)
         scores, cells = peaks.topk(min(self.test_cfg["topk"], peaks.shape[1]))
-        found = []
-        for image in range(len(maps)):
-            kept = scores[image] > self.test_cfg["score_thr"]
-            ys, xs = cells[image, kept] // columns, cells[image, kept] % columns
-            centres = torch.stack([xs, ys], dim=1) + offsets[image, :, ys, xs].T.float()
-            halves = sizes[image, :, ys, xs].T / 2
-            boxes = torch.cat([centres - halves, centres + halves], dim=1) * stride
-            found.append(Detections(boxes, scores[image, kept].float())[(halves > 0).all(1)])
-        return found
+        regressed = torch.cat([offsets, sizes], 1).flatten(2).transpose(1, 2)
+        offsets, sizes = regressed.take_along_dim(cells[..., None], 1).chunk(2, 2)
+        centres = torch.stack([cells % columns, cells // columns], 2) + offsets
+        boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], 2) * stride
+        kept = (scores > self.test_cfg["score_thr"]) & (sizes > 0).all(2)
+        # Each use of a mask would wait for the GPU again, so it is turned into rows once.
+        return [
+            Detections(boxes[image], scores[image])[own.nonzero()[:, 0]]
+            for image, own in enumerate(kept)
+        ]

@@ -62,3 +62,17 @@ def test_losses_match_equations_12_to_14():
         ),
         rel=1e-5,
     )
+
+
+def test_a_confident_heat_map_keeps_its_loss_and_gradient_under_autocast():
+    head = UnclippedCenterNetHead(1, 1, num_classes=1)
+    torch.nn.init.zeros_(head.heatmap_head[-1].weight)
+    torch.nn.init.constant_(head.heatmap_head[-1].bias, 10)  # its sigmoid is 1 in 16 bits
+    nothing = InstanceData(bboxes=torch.zeros(0, 4), labels=torch.zeros(0).long())
+    with torch.autocast("cpu"):
+        outputs = head([torch.zeros(1, 1, 2, 2)])
+        losses = head.loss_by_feat(*outputs, [nothing], [dict(batch_input_shape=(8, 8))])
+    losses["loss_center_heatmap"].backward()
+    # Each of the four cells costs -log(1 - sigmoid(10)), which is about 10, at a slope of 1.
+    assert losses["loss_center_heatmap"].item() == pytest.approx(40, rel=1e-2)
+    assert head.heatmap_head[-1].bias.grad.item() == pytest.approx(4, rel=1e-2)
