@@ -14,9 +14,12 @@ from mmuav.datasets.occluders import Occluders
 from mmuav.datasets.selection import FrameRange, named, slice_frames, split_sequences
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.errors import InputError
+from mmuav.io.class_names import ClassChoice
 from mmuav.io.detection_cache import SequenceDetections, read_cache
+from mmuav.io.detection_files import detections_of, read_detections
+from mmuav.io.labels import read_labels
 from mmuav.io.layouts import SequenceFiles, find_label_files
-from mmuav.io.mot_files import MotTable, read_mot_file
+from mmuav.io.mot_files import MotTable
 from mmuav.runtime.frames.intensity import IntensityMapper
 
 
@@ -44,6 +47,9 @@ class ClipDataset(BaseDataset, ABC):
             folder under `data_root` holds a label file a sequence.
         occluders: Arguments of `Occluders`, such as `dict(seed=0)`.
         keep_decoded: Decode each sequence once and keep its frames in memory, in each worker.
+        target_classes: The labels' classes that are targets, by name or number; by default drones.
+        labelled_frames: Which frames are labelled, such as "1-100,300-900/25" or "boxes", where no
+            `NAME.frames` file says so. Training clips hold no others, and no others are scored.
         metainfo: As in mmengine's `BaseDataset`.
         lazy_init: As in mmengine's `BaseDataset`.
 
@@ -75,10 +81,13 @@ class ClipDataset(BaseDataset, ABC):
         keep_decoded: bool = False,
         metainfo: dict | None = None,
         lazy_init: bool = False,
+        target_classes: ClassChoice = None,
+        labelled_frames: str | None = None,
     ) -> None:
         if min(clip_length, *frame_steps, clip_stride or 1) < 1:
             raise InputError("clip_length, frame_steps and clip_stride must be at least 1")
         self.patterns = sequences
+        self.target_classes, self.labelled_frames = target_classes, labelled_frames
         self.frame_range = frame_range or (None, None)
         self.split, self.val_fraction, self.split_seed = split, val_fraction, split_seed
         self.clip_length = 1 if test_mode else clip_length
@@ -104,7 +113,8 @@ class ClipDataset(BaseDataset, ABC):
 
     def read_sequence(self, files: SequenceFiles) -> VideoSequence:
         """All of one sequence."""
-        return VideoSequence.from_files(files, self.default_size)
+        options = (self.default_size, self.target_classes, self.labelled_frames)
+        return VideoSequence.from_files(files, *options)
 
     def chosen_sequences(self) -> list[tuple[SequenceFiles, FrameRange]]:
         """The sequences that the options select, each with its share of `frame_range`."""
@@ -137,12 +147,11 @@ class ClipDataset(BaseDataset, ABC):
             else:
                 self.sequences.append(self.load_sequence(files, share))
         clips = [
-            dict(sequence=index, frame_id=start)
+            dict(sequence=index, frames=run, frame_id=start)
             for index, sequence in enumerate(self.sequences)
-            if sequence.frames
-            for start in range(
-                0, max(len(sequence.frames) - self.clip_length, 0) + 1, self.clip_stride
-            )
+            for run in ([sequence.frames] if self.test_mode else sequence.labelled_runs())
+            if run
+            for start in range(0, max(len(run) - self.clip_length, 0) + 1, self.clip_stride)
         ]
         if not clips:
             raise InputError(f"{self.data_root}: found no frames to use")
@@ -151,7 +160,7 @@ class ClipDataset(BaseDataset, ABC):
     def prepare_data(self, idx: int) -> Any:
         item = self.get_data_info(idx)
         sequence = self.sequences[item["sequence"]]
-        numbers = self._sample_frames(sequence.frames, item["frame_id"])
+        numbers = self._sample_frames(item["frames"], item["frame_id"])
         return self.pipeline(self.clip(sequence, numbers))
 
     def clip(self, sequence: VideoSequence, numbers: range) -> dict[str, list]:
@@ -170,7 +179,7 @@ class ClipDataset(BaseDataset, ABC):
             if not self.test_mode:
                 to_bytes = IntensityMapper()
                 clip["img"] = [to_bytes.bgr(image, 1 / frame_rate) for image in clip["img"]]
-        if sequence.truth is not None:
+        if sequence.truth is not None and sequence.labelled_runs(numbers):
             clip |= self._labels(sequence.truth, numbers)
         if (found := sequence.detections) is not None:
             clip["given_detections"] = [_given(found, number) for number in numbers]
@@ -225,11 +234,11 @@ class ClipDataset(BaseDataset, ABC):
                 ):
                     raise InputError(f"{cache}: does not cover all the frames in use")
                 return found
-            path = cache.with_suffix(".txt")
+            path = detections_of(cache.parent, files.name)
         if path is None:
             raise InputError(f"{self.data_root}: {files.name} has no det/det.txt")
         length = sequence.recording.length if sequence.recording else files.info.length
-        table = read_mot_file(path, "detections", length)
+        table = read_detections(path, length, sequence.size, source=files.frames)
         if sequence.occluders:
             table = table[~sequence.occluders.hides(table)]
         return SequenceDetections(table, sequence.frames)
@@ -239,7 +248,7 @@ class ClipDataset(BaseDataset, ABC):
         if not isinstance(self.first_frame, bool):
             folder = Path(self.data_root, self.first_frame)
             path = find_label_files(folder).get(sequence.name, folder / f"{sequence.name}.txt")
-            labels = read_mot_file(path, "truth")
+            labels = read_labels(path, classes=self.target_classes).table
         if labels is None:
             raise InputError(f"{sequence.name}: has no labels to take first-frame boxes from")
         first = labels.in_frame(sequence.frames.start)

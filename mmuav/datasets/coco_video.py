@@ -1,6 +1,5 @@
 """mmtrack's CocoVID JSON."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,18 @@ from mmdet.registry import DATASETS
 from mmuav.datasets.base import ClipDataset
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.errors import InputError
+from mmuav.io.class_names import DRONE, usual_name
 from mmuav.io.layouts import SequenceFiles
-from mmuav.io.mot_files import DISTRACTOR_CLASS, TARGET_CLASS, MotTable
 from mmuav.io.random_access import ImageFiles
-from mmuav.io.text import read_text
+from mmuav.io.text import read_json
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
-
-_OTHER_CLASS = 0
+from mmuav.structures.mot_table import (
+    DISTRACTOR_CLASS,
+    IGNORED_REGION_CLASS,
+    OTHER_CLASS,
+    TARGET_CLASS,
+    MotTable,
+)
 
 
 @DATASETS.register_module()
@@ -27,7 +31,8 @@ class CocoVideoDataset(ClipDataset):
     Args:
         ann_file: The JSON file, under `data_root`.
         images: The folder that its file names start from, under `data_root`.
-        category: The name of the category to track; needed only if the boxes have several.
+        category: The name of the category to track; needed only if the boxes have several,
+            of which none is called drone.
         options: Those of `ClipDataset`.
     """
 
@@ -37,16 +42,16 @@ class CocoVideoDataset(ClipDataset):
         self.json_path = Path(options["data_root"], ann_file)
         self.images = Path(options["data_root"], images)
         self.category = category
+        for option in options.keys() & {"target_classes", "labelled_frames"}:
+            raise InputError(f"{self.json_path}: CocoVID's JSON takes no {option}")
         self._videos: dict[str, tuple[list[Path], float, MotTable | None]] = {}
         super().__init__(**options)
 
     def find_sequences(self) -> list[SequenceFiles]:
         try:
-            self._parse(json.loads(read_text(self.json_path)))
+            self._parse(read_json(self.json_path))
         except InputError:
             raise
-        except json.JSONDecodeError as error:
-            raise InputError(f"{self.json_path}:{error.lineno}: {error.msg}") from None
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self.json_path}: not CocoVID: {error!r}") from None
         return [SequenceFiles(name, self.images) for name in self._videos]
@@ -79,7 +84,9 @@ class CocoVideoDataset(ClipDataset):
     def _target_category(self, coco: dict) -> dict:
         used = {box["category_id"] for box in coco["annotations"]}
         categories = [category for category in coco["categories"] if category["id"] in used]
-        chosen = [category for category in categories if self.category in (None, category["name"])]
+        wanted = usual_name(self.category or DRONE)
+        chosen = [category for category in categories if usual_name(category["name"]) == wanted]
+        chosen = chosen if chosen or self.category else categories
         if len(chosen) != 1:
             names = ", ".join(category["name"] for category in categories)
             raise InputError(f"{self.json_path}: set `category` to one of: {names}")
@@ -105,9 +112,11 @@ class CocoVideoDataset(ClipDataset):
 
 
 def _class_of(box: dict, target: int) -> int:
-    if box.get("iscrowd") or box.get("ignore"):
+    if box.get("iscrowd"):
+        return IGNORED_REGION_CLASS
+    if box.get("ignore"):
         return DISTRACTOR_CLASS
     if box["category_id"] == target:
-        return TARGET_CLASS if box.get("mot_conf", 1) else _OTHER_CLASS
+        return TARGET_CLASS if box.get("mot_conf", 1) else OTHER_CLASS
     # mmdet's converter keeps MOTChallenge's class numbers, which tell its distractors.
-    return box["category_id"] if "mot_conf" in box else _OTHER_CLASS
+    return box["category_id"] if "mot_conf" in box else OTHER_CLASS

@@ -15,8 +15,8 @@ class MultiUAVDataset(ClipDataset):
 
     Args:
         videos: Under `data_root`; holds a video or a folder of frames a sequence.
-        labels: Under `data_root`; holds `NAME.txt`, `NAME/gt/gt.txt` or CVAT's `NAME.zip` a
-            sequence. None for unlabelled videos.
+        labels: Under `data_root`; holds a label file or a folder with one, named
+            after each sequence. None for unlabelled videos.
         options: Those of `ClipDataset`.
     """
 
@@ -36,7 +36,7 @@ class MultiUAVDataset(ClipDataset):
 
 @DATASETS.register_module()
 class MOTSequenceDataset(ClipDataset):
-    """MOTChallenge's layout. `data_root` holds the sequences' folders, as `MOT17/train` does."""
+    """A folder a sequence under `data_root`, as MOTChallenge's and Anti-UAV's `train` have."""
 
     def find_sequences(self) -> list[SequenceFiles]:
         return mot_sequences(Path(self.data_root))

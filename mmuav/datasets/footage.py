@@ -11,16 +11,19 @@ import numpy as np
 from mmdet.registry import TASK_UTILS
 
 from mmuav.errors import InputError
-from mmuav.io.folders import FrameFolder, list_images, list_videos, read_image
+from mmuav.io.class_names import DRONE, ClassChoice
+from mmuav.io.folders import FrameFolder, list_videos, read_image
 from mmuav.io.frames import FrameSource
-from mmuav.io.mot_files import read_mot_file
-from mmuav.io.number_rows import read_number_rows
-from mmuav.io.text import read_text
+from mmuav.io.labelled_frames import runs_of
+from mmuav.io.labels import Labels, read_labels
+from mmuav.io.layouts import video_folder_sequences
 from mmuav.io.video import VideoFile
+from mmuav.io.yolo_files import yolo_class_names, yolo_stills
 from mmuav.runtime.frames.intensity import IntensityMapper
 from mmuav.simulation.sprites import Sprite, cut_sprite, isolate, track3_box
 
 _NO_BOXES = np.zeros((0, 4))
+_HISTORY = 0.6  # seconds
 _SMALLEST_DISTINCT = 10  # pixels; a smaller bird looks just like a drone
 
 
@@ -55,31 +58,50 @@ def cut_sprites(scenes: Sequence[Scene], limit: int = 1500) -> list[Sprite]:
 
 @TASK_UTILS.register_module()
 def mot_footage(
-    videos: str, labels: str, names: Sequence[str] | None = None, max_frames: int | None = None
+    videos: str,
+    labels: str,
+    names: Sequence[str] | None = None,
+    max_frames: int | None = None,
+    target_classes: ClassChoice = None,
+    labelled_frames: str | None = None,
 ) -> list[Scene]:
-    """Videos or frame folders, each with a MOT label file of the same name.
+    """Videos or frame folders, each with a label file of the same name.
 
     Args:
         videos: Their folder.
         labels: The label files' folder.
         names: Which to read; by default all.
         max_frames: Read only so many from the start of each. A 640x512 frame takes 0.33 MB.
+        target_classes: As in `ClipDataset`.
+        labelled_frames: As in `ClipDataset`.
     """
-    found = {path.name: path for path in sorted(Path(videos).iterdir()) if path.is_dir()}
-    found |= {path.stem: path for path in list_videos(Path(videos))}
+    sequences = video_folder_sequences(Path(videos), Path(labels))
+    found = {files.name: files for files in sequences if files.frames}
     scenes = []
     for name in names or found:
-        if name not in found:
+        files = found.get(name)
+        if files is None or files.frames is None:
             raise InputError(f"{videos}: holds no video called {name}")
-        path = found[name]
-        source = FrameFolder(path) if path.is_dir() else VideoFile(path)
-        truth = read_mot_file(Path(labels, f"{name}.txt"), "truth")
-        frames = list(islice(_grey_frames(source), max_frames))
-        rows = [truth.in_frame(index + 1) for index in range(len(frames))]
-        drones = [table.boxes[table.is_target] for table in rows]
-        unclear = [table.boxes[~table.is_target] for table in rows]
-        scenes.append(Scene(frames, drones, unclear, source.frame_rate))
+        if files.truth is None:
+            raise InputError(f"{labels}: holds no labels of {name}")
+        source = FrameFolder(files.frames) if files.frames.is_dir() else VideoFile(files.frames)
+        truth = read_labels(files.truth, None, target_classes, labelled_frames)
+        frames = dict(islice(_grey_frames(source), max_frames))
+        scenes += _labelled_scenes(frames, truth, source.frame_rate)
     return scenes
+
+
+def _labelled_scenes(frames: dict[int, np.ndarray], labels: Labels, rate: float) -> Iterator[Scene]:
+    """A scene for each run of labelled frames, led by a few others as their history."""
+    labelled = set(labels.labelled(range(1, max(frames, default=0) + 1)).tolist())
+    history = range(round(_HISTORY * rate) + 1)
+    used = sorted({number - back for number in labelled for back in history} & frames.keys())
+    for run in runs_of(np.array(used)):
+        whole_frame = np.array([[0.0, 0, *frames[run.start].shape[::-1]]])
+        rows = {number: labels.table.in_frame(number) for number in run}
+        drones = [table.boxes[table.is_target] for table in rows.values()]
+        unclear = [t.boxes[t.is_unclear] if n in labelled else whole_frame for n, t in rows.items()]
+        yield Scene([frames[number] for number in run], drones, unclear, rate)
 
 
 @TASK_UTILS.register_module()
@@ -87,18 +109,20 @@ def yolo_footage(root: str, held_out: bool = False) -> list[Scene]:
     """Stills in `images/`, with YOLO labels in `labels/`; a still without a file has no drone.
 
     Names that agree but for their last two characters are one scene. Every fifth scene is kept
-    out, and `held_out` gives those instead.
+    out, and `held_out` gives those instead. If a `classes.txt` names drones, only they count.
     """
     groups = defaultdict(list)
-    for path in list_images(Path(root, "images")):
-        groups[path.stem[:-2]].append(path)
+    for path, labels in yolo_stills(root):
+        groups[path.stem[:-2]].append((path, labels))
+    known = yolo_class_names(Path(root))
+    drone_classes = [number for number, name in enumerate(known) if name == DRONE]
     scenes = []
-    for number, paths in enumerate(groups.values(), 1):
+    for number, stills in enumerate(groups.values(), 1):
         if (number % 5 == 0) == held_out:
-            frames = [_grey(IntensityMapper()(read_image(path), 1.0)) for path in paths]
+            frames = [_grey(IntensityMapper()(read_image(path), 1.0)) for path, _ in stills]
             drones = [
-                _yolo_boxes(Path(root, "labels", f"{path.stem}.txt")) * (frame.shape[::-1] * 2)
-                for path, frame in zip(paths, frames, strict=True)
+                rows.pixels(frame.shape[::-1])[np.isin(rows.classes, drone_classes or rows.classes)]
+                for (_, rows), frame in zip(stills, frames, strict=True)
             ]
             scenes.append(Scene(frames, drones, [_NO_BOXES] * len(frames), None))
     return scenes
@@ -113,13 +137,13 @@ def halmstad_footage(root: str, max_frames: int = 60, step: int = 3) -> list[Sce
     scenes = []
     for path in list_videos(Path(root, "videos")):
         source = VideoFile(path)
-        labels = _halmstad_labels(Path(root, "labels", f"{path.stem}.csv"))
+        labels = read_labels(Path(root, "labels", f"{path.stem}.csv")).table
         frames, drones, unclear = [], [], []
-        for number, frame in islice(enumerate(_grey_frames(source), 1), 0, max_frames, step):
-            if number not in labels:
+        for number, frame in islice(_grey_frames(source), 0, max_frames, step):
+            if not len(rows := labels.in_frame(number)):
                 break
             sure, unsure = [], []
-            for is_drone, box in labels[number]:
+            for is_drone, box in zip(rows.is_target, rows.boxes, strict=True):
                 outline = isolated[1] if (isolated := isolate(frame, box)) else None
                 if outline is not None and is_drone:
                     sure.append(track3_box(outline))
@@ -137,36 +161,8 @@ def _grey(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
 
 
-def _grey_frames(source: FrameSource) -> Iterator[np.ndarray]:
+def _grey_frames(source: FrameSource) -> Iterator[tuple[int, np.ndarray]]:
     to_8_bits = IntensityMapper()
     for frame in source.frames():
         assert frame.image is not None
-        yield _grey(to_8_bits(frame.image, frame.elapsed))
-
-
-def _yolo_boxes(path: Path) -> np.ndarray:
-    """Corner boxes as fractions of the image, from rows of class, centre and size."""
-    if not path.exists():
-        return _NO_BOXES
-    rows = read_number_rows(path, min_columns=5)
-    centres, sizes = rows.values[:, 1:3], rows.values[:, 3:5]
-    faulty = ~(np.abs(rows.values[:, 1:5] - 0.5) <= 0.51).all(1)
-    if faulty.any():
-        raise InputError(f"{path}:{rows.lines[faulty.argmax()]}: YOLO boxes run from 0 to 1")
-    return np.hstack([centres - sizes / 2, centres + sizes / 2])
-
-
-def _halmstad_labels(path: Path) -> dict[int, list[tuple[bool, np.ndarray]]]:
-    """Each frame's objects: whether it is a drone, and its corner box."""
-    labels = defaultdict(list)
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if not line.strip() or line.lower().startswith("frame"):
-            continue
-        try:
-            frame, kind, *box = line.split(",")
-            x, y, width, height = map(float, box)
-            corners = np.array([x, y, x + width, y + height])
-            labels[int(frame)].append((kind.strip().upper() == "DRONE", corners))
-        except ValueError:
-            raise InputError(f"{path}:{number}: expected frame,class,x,y,w,h") from None
-    return labels
+        yield frame.number, _grey(to_8_bits(frame.image, frame.elapsed))

@@ -40,12 +40,14 @@ def suspicious_labels(sequence: VideoSequence) -> Iterator[str]:
         return
     targets = sequence.truth[sequence.truth.is_target]
     if not len(targets):
-        yield "no targets at all"
+        yield "no targets at all, so it is taken to show no drone"
         return
-    if sequence.frames[-1] - targets.last_frame > UNLABELLED_TAIL * len(sequence.frames):
+    tail = sequence.frames[-1] - targets.last_frame
+    if sequence.labelled is None and tail > UNLABELLED_TAIL * len(sequence.frames):
         yield (
             f"no targets from frame {targets.last_frame + 1} to {sequence.frames[-1]}; "
-            "unlabelled drones there would be taught as background"
+            "unlabelled drones there would be taught as background, "
+            "unless a NAME.frames file lists the labelled frames"
         )
     boxes = targets.boxes
     faults = {

@@ -6,9 +6,12 @@ import numpy as np
 
 from mmuav.datasets.occluders import Occluders
 from mmuav.errors import InputError
+from mmuav.io.class_names import ClassChoice
 from mmuav.io.detection_cache import SequenceDetections
+from mmuav.io.labelled_frames import runs_of
+from mmuav.io.labels import read_labels
 from mmuav.io.layouts import SequenceFiles
-from mmuav.io.mot_files import MotTable, read_mot_file
+from mmuav.io.mot_files import MotTable
 from mmuav.io.random_access import Recording, open_recording
 
 
@@ -26,6 +29,7 @@ class VideoSequence:
         detections: What stands in for the pixels, if anything.
         first_frame: The boxes that tracks start from, if any.
         occluders: What is painted into the frames, if anything.
+        labelled: The numbers of the frames that have been labelled; None for all.
     """
 
     name: str
@@ -37,26 +41,42 @@ class VideoSequence:
     detections: SequenceDetections | None = None
     first_frame: MotTable | None = None
     occluders: Occluders | None = None
+    labelled: np.ndarray | None = None
 
     @classmethod
     def from_files(
-        cls, files: SequenceFiles, default_size: tuple[int, int] | None = None
+        cls,
+        files: SequenceFiles,
+        default_size: tuple[int, int] | None = None,
+        classes: ClassChoice = None,
+        labelled_frames: str | None = None,
     ) -> "VideoSequence":
         """The pixels, if there are any, decide the length and the size."""
         recording = open_recording(files.frames) if files.frames else None
         info = files.info
         length = recording.length if recording else info.length
-        truth = read_mot_file(files.truth, "truth", length) if files.truth else None
+        labels = read_labels(files.truth, length, classes, labelled_frames) if files.truth else None
+        truth, labelled = (labels.table, labels.frames) if labels else (None, None)
         size = recording.size if recording else info.size or default_size
         if length is None and truth is not None:
-            length = truth.last_frame
+            length = truth.last_frame if labelled is None else int(labelled.max(initial=0))
         if size is None or length is None:
             raise InputError(
                 f"{files.truth or files.detections}: with no frames beside it, "
                 "seqinfo.ini must give imWidth, imHeight and seqLength"
             )
         frame_rate = files.frame_rate(recording.frame_rate if recording else None)
-        return cls(files.name, range(1, length + 1), size, frame_rate, recording, truth)
+        frames = range(1, length + 1)
+        return cls(files.name, frames, size, frame_rate, recording, truth, labelled=labelled)
+
+    def labelled_runs(self, within: range | None = None) -> list[range]:
+        """The labelled frames among those in use, or those given, as runs of consecutive ones."""
+        frames = self.frames if within is None else within
+        if self.labelled is None:
+            return [frames] if frames else []
+        return runs_of(
+            self.labelled[slice(*self.labelled.searchsorted([frames.start, frames.stop]))]
+        )
 
     def keep_frames(self, frames: range) -> None:
         self.frames = frames

@@ -18,10 +18,12 @@ from mmengine.logging import print_log
 from natsort import natsorted
 
 from mmuav.evaluation.gap_filling import TrajectoryFilling
+from mmuav.evaluation.operator_scores import OperatorScores, operator_scores
 from mmuav.evaluation.scores import Scores, score_sequence
 from mmuav.evaluation.summary import Summary
 from mmuav.evaluation.waking import Wakings, count_wakings
 from mmuav.io.mot_files import TARGET_CLASS, MotTable, format_labels, format_result
+from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
 TASK_UTILS.register_module(module=TrajectoryFilling)
 
@@ -33,15 +35,18 @@ class _Frame:
     truth: MotTable | None
     first_frame_boxes: bool
     coasting_ids: np.ndarray
+    number: int
+    frame_rate: float
 
 
 @dataclass(frozen=True)
 class _Video:
     name: str
     result: MotTable
-    scores: Scores | None
     first_frame_boxes: bool
     wakings: Wakings
+    scores: Scores | None = None
+    operator: OperatorScores | None = None
 
 
 @METRICS.register_module()
@@ -90,10 +95,12 @@ class TrackEvalMetric(BaseMetric):
         summary = Summary(
             {video.name: video.scores for video in results if video.scores},
             any(video.first_frame_boxes for video in results),
+            {video.name: video.operator for video in results if video.operator},
         )
         if is_main_process():
             self._write(results, summary)
-        scores = summary.pooled.summary() if summary.sequences else {}
+        totals = summary.totals() if summary.sequences else {}
+        scores = {key: value for key, value in totals.items() if value is not None}
         if scores:
             scores["woken"] = sum(video.wakings.right for video in results)
             scores["woken_wrongly"] = sum(video.wakings.wrong for video in results)
@@ -103,14 +110,20 @@ class TrackEvalMetric(BaseMetric):
         result = MotTable.concatenate(frame.result for frame in frames)
         if self.post_processor:
             result = self.post_processor(result)
-        truth = [frame.truth for frame in frames if frame.truth is not None]
-        scores, wakings = None, Wakings(0, 0)
-        if truth:
-            labels = MotTable.concatenate(truth)
-            scores = score_sequence(labels, result, name)
-            detected = (f.result[~np.isin(f.result.ids, f.coasting_ids)] for f in frames)
-            wakings = count_wakings(labels, MotTable.concatenate(detected), name)
-        return _Video(name, result, scores, frames[0].first_frame_boxes, wakings)
+        labelled = {frame.number: frame.truth for frame in frames if frame.truth is not None}
+        if not labelled:
+            return _Video(name, result, frames[0].first_frame_boxes, Wakings(0, 0))
+        truth, numbers = MotTable.concatenate(labelled.values()), list(labelled)
+        scored = result[np.isin(result.frames, numbers)]
+        detected = (f.result[~np.isin(f.result.ids, f.coasting_ids)] for f in frames)
+        return _Video(
+            name,
+            result,
+            frames[0].first_frame_boxes,
+            count_wakings(truth, MotTable.concatenate(detected), name),
+            score_sequence(truth, scored, name),
+            operator_scores(truth, scored, numbers, frames[0].frame_rate, sequence=name),
+        )
 
     def _write(self, videos: list[_Video], summary: Summary) -> None:
         if summary.sequences:
@@ -139,7 +152,8 @@ def _read_frame(sample: DetDataSample) -> _Frame:
     coasting = np.zeros(0, np.int64)
     if tracked := sample.get("tracked_frame"):
         coasting = tracked.tracks.ids[~tracked.tracks.seen]
-    return _Frame(sample.sequence, result, truth, "first_frame_instances" in sample, coasting)
+    given, rate = "first_frame_instances" in sample, sample.get("frame_rate", DEFAULT_FRAME_RATE)
+    return _Frame(sample.sequence, result, truth, given, coasting, number, rate)
 
 
 def _read_truth(sample: DetDataSample, number: int) -> MotTable:

@@ -9,16 +9,20 @@ import numpy as np
 
 from mmuav.errors import InputError
 from mmuav.evaluation.mistakes import FrameVerdict, judge_frames
+from mmuav.evaluation.operator_scores import operator_scores
 from mmuav.evaluation.pairing import pair_frames
 from mmuav.evaluation.scores import score_sequence
 from mmuav.evaluation.summary import Summary
+from mmuav.io.class_names import ClassChoice
+from mmuav.io.labels import Labels, read_labels
 from mmuav.io.layouts import (
     SequenceFiles,
-    find_file,
     find_label_files,
     find_result_files,
+    find_truth,
     find_videos,
     mot_sequence,
+    sequence_of,
 )
 from mmuav.io.mot_files import MotTable, read_mot_file
 from mmuav.io.random_access import Recording, open_recording
@@ -28,13 +32,18 @@ _FILE_PRECISION = 0.011  # pixels; result files have two decimals
 
 @dataclass(frozen=True)
 class Comparison:
-    """One sequence's truth and result, within the frames that are scored."""
+    """One sequence's truth and result, within the frames that are scored.
+
+    `watched` holds the numbers of those that count in the operator's scores.
+    """
 
     files: SequenceFiles
     frames: range
     truth: MotTable
     result: MotTable
     recording: Recording | None
+    watched: np.ndarray
+    frame_rate: float
 
     @cached_property
     def verdicts(self) -> dict[int, FrameVerdict]:
@@ -54,61 +63,98 @@ class Comparison:
 
 
 def pair_files(
-    truth: Path, result: Path, videos: Path | None = None, skip_missing: bool = False
+    truth: Path | None, result: Path, videos: Path | None = None, skip_missing: bool = False
 ) -> list[tuple[SequenceFiles, Path | None]]:
-    """Each sequence with its result file, from two files or two folders."""
+    """Each sequence with its result file, from two files or two folders.
+
+    Without `truth`, the videos are taken to show no drone.
+    """
     for path in (truth, result, videos):
         if path and not path.exists():
             raise InputError(f"{path}: no such file or folder")
-    truth = find_file(truth, "gt/gt.txt") or truth
-    if truth.is_dir() != result.is_dir():
+    truth = truth and (find_truth(truth) or truth)
+    if truth and truth.is_dir() != result.is_dir():
         raise InputError(f"{truth} and {result}: give two files or two folders")
-    if not truth.is_dir():
-        files = _describe(truth)
+    if not result.is_dir():
+        files = sequence_of(truth) if truth else SequenceFiles(result.stem)
         if videos and videos.is_dir():
-            videos = find_videos(videos).get(files.name, videos)
+            videos = find_videos(videos).get(files.name) or mot_sequence(videos).frames or videos
         return [(replace(files, frames=videos or files.frames), result)]
 
-    labels, results = find_label_files(truth), find_result_files(result)
-    missing = [name for name in labels if name not in results]
-    if len(missing) == len(labels):
-        raise InputError(f"{result}: holds no NAME.txt that is named after a sequence in {truth}")
+    results, frames = find_result_files(result), find_videos(videos) if videos else {}
+    labels = find_label_files(truth, [*results, *frames]) if truth else {}
+    names = list(labels if truth else frames or results)
+    missing = [name for name in names if name not in results]
+    if len(missing) == len(names):
+        where = truth or videos or result
+        raise InputError(f"{result}: holds no NAME.txt that is named after a sequence in {where}")
     if missing and not skip_missing:
         warnings.warn(
-            f"{len(missing)} of {len(labels)} sequences, such as {missing[0]}, have no result file "
+            f"{len(missing)} of {len(names)} sequences, such as {missing[0]}, have no result file "
             "and score 0; --skip-missing leaves them out",
             stacklevel=1,
         )
-    frames = find_videos(videos) if videos else {}
+    chosen = [name for name in names if name in results or not skip_missing]
+    sequences = [sequence_of(labels[name]) if truth else SequenceFiles(name) for name in chosen]
     return [
         (replace(files, frames=frames.get(files.name, files.frames)), results.get(files.name))
-        for files in (_describe(labels[n]) for n in labels if n in results or not skip_missing)
+        for files in sequences
     ]
 
 
 def compare(
-    files: SequenceFiles, result: Path | None, frames: range | None, with_pixels: bool
+    files: SequenceFiles,
+    result: Path | None,
+    frames: range | None,
+    with_pixels: bool,
+    classes: ClassChoice = None,
+    labelled_frames: str | None = None,
+    frame_rate: float | None = None,
 ) -> Comparison:
-    """Read one sequence. `frames` limits what is scored."""
-    assert files.truth is not None
-    recording = open_recording(files.frames) if with_pixels and files.frames else None
+    """Read one sequence. `frames` limits what is scored; `read_labels` explains the next two."""
+    needed = with_pixels or not (files.info.length and files.info.frame_rate)
+    recording = open_recording(files.frames) if needed and files.frames else None
     length = recording.length if recording else files.info.length
-    true = read_mot_file(files.truth, "truth", length)
+    labels = Labels(MotTable(), np.empty(0, str))
+    if files.truth:
+        labels = read_labels(files.truth, length, classes, labelled_frames)
     found = read_mot_file(result, "result", length) if result else MotTable()
-    whole = range(1, (length or max(true.last_frame, found.last_frame)) + 1)
+    if labels.frames is not None:
+        length = length or int(labels.frames.max(initial=0))
+    elif frames and not len(labels.table):
+        length = length or frames.stop - 1
+    whole = range(1, (length or max(labels.table.last_frame, found.last_frame)) + 1)
     scored = whole[frames.start - 1 : frames.stop - 1] if frames else whole
-    return Comparison(files, scored, true.within(scored), found.within(scored), recording)
+    watched = labels.labelled(scored)
+    found = found[np.isin(found.frames, watched)]
+    if not length and not frames:
+        watched = watched[: _presumed_length(files.name, labels.table, found)]
+    frame_rate = frame_rate or files.frame_rate(recording.frame_rate if recording else None)
+    return Comparison(
+        files, scored, labels.table.within(scored), found, recording, watched, frame_rate
+    )
 
 
 def summarise(comparisons: list[Comparison]) -> Summary:
     return Summary(
         {c.files.name: score_sequence(c.truth, c.result, c.files.name) for c in comparisons},
         any(comparison.starts_from_truth() for comparison in comparisons),
+        {
+            c.files.name: operator_scores(
+                c.truth, c.result, c.watched, c.frame_rate, sequence=c.files.name
+            )
+            for c in comparisons
+        },
     )
 
 
-def _describe(truth: Path) -> SequenceFiles:
-    place = truth.absolute()
-    if (place.parent.name.lower(), place.name.lower()) == ("gt", "gt.txt"):
-        return replace(mot_sequence(place.parents[1]), truth=truth)
-    return SequenceFiles(truth.stem, truth=truth)
+def _presumed_length(name: str, truth: MotTable, result: MotTable) -> int:
+    """With no video to ask, the labels are trusted only as far as they go."""
+    length = truth.last_frame or result.last_frame
+    if length < result.last_frame or not len(truth):
+        warnings.warn(
+            f"{name}: the video's length is unknown, so the operator's scores end at frame "
+            f"{length}, the last with a {'label' if len(truth) else 'track'}; give --videos",
+            stacklevel=1,
+        )
+    return length

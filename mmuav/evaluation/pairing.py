@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mmuav.io.mot_files import DISTRACTOR_CLASSES, IGNORED_REGION_CLASS, MotTable
 from mmuav.structures.boxes import box_iou
+from mmuav.structures.mot_table import DISTRACTOR_CLASSES, IGNORED_REGION_CLASS, MotTable
 from mmuav.structures.regions import mostly_inside
 
 MATCH_SIMILARITY = 0.5

@@ -1,7 +1,8 @@
 """Finds the files of each sequence in a data set's folders."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from natsort import natsorted
@@ -10,6 +11,10 @@ from mmuav.errors import InputError
 from mmuav.io.folders import list_images, list_videos
 from mmuav.io.seqinfo import SeqInfo, read_seqinfo
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
+
+_CLASS_LISTS = ("labels", "classes")
+# Thermal first. Each is named after its video, where the folder has one a camera.
+_ANTI_UAV_LABELS = ("ir_label.json", "infrared.json", "rgb_label.json", "visible.json")
 
 
 @dataclass(frozen=True)
@@ -41,15 +46,46 @@ def find_videos(folder: Path) -> dict[str, Path]:
     return _by_name([(path.stem, path) for path in list_videos(folder)] + frame_folders)
 
 
-def find_label_files(folder: Path) -> dict[str, Path]:
-    """`NAME.txt`, `NAME/gt/gt.txt` and CVAT's `NAME.zip` in `folder`, by name."""
-    found = []
+def find_label_files(folder: Path, expected: Collection[str] = ()) -> dict[str, Path]:
+    """Each sequence's labels in `folder`: a file `NAME.*`, or one inside a folder `NAME/`.
+
+    Beside `.txt` and `.zip` labels, a CSV or JSON file counts only if its name is `expected`.
+    """
+    found, others = [], []
     for path in _entries(folder):
-        if truth := find_file(path, "gt/gt.txt"):
+        if truth := find_truth(path):
             found.append((path.name, truth))
-        elif path.suffix.lower() in (".txt", ".zip") and path.stem.lower() != "labels":
-            found.append((path.stem, path))  # CVAT's labels.txt holds the names of classes
-    return _by_name(found)
+        elif path.suffix.lower() in (".csv", ".json"):
+            others.append((path.stem, path))
+        elif path.suffix.lower() in (".txt", ".zip") and path.stem.lower() not in _CLASS_LISTS:
+            found.append((path.stem, path))
+    labels = _by_name(found)
+    others = [(n, path) for n, path in others if n not in labels and (n in expected or not labels)]
+    return dict(natsorted((labels | _by_name(others)).items()))
+
+
+def find_truth(folder: Path) -> Path | None:
+    """The labels inside a sequence's own folder."""
+    found = (find_file(folder, name) for name in ("gt/gt.txt", *_ANTI_UAV_LABELS))
+    return next(filter(None, found), None) if folder.is_dir() else None
+
+
+def sequence_of(truth: Path) -> SequenceFiles:
+    """The sequence that a label file belongs to."""
+    place = truth.absolute()
+    if (place.parent.name.lower(), place.name.lower()) == ("gt", "gt.txt"):
+        return replace(mot_sequence(place.parents[1]), truth=truth)
+    if place.name.lower() in _ANTI_UAV_LABELS:
+        return mot_sequence(place.parent, truth)
+    return SequenceFiles(truth.stem, truth=truth)
+
+
+def frame_files(source: Path) -> list[Path]:
+    """The images of a folder of frames or of a sequence, in order; none for a video."""
+    if not source.is_dir():
+        return []
+    frames = source if _holds_images(source) else mot_sequence(source).frames
+    return list_images(frames) if frames and frames.is_dir() else []
 
 
 def find_result_files(folder: Path) -> dict[str, Path]:
@@ -59,8 +95,13 @@ def find_result_files(folder: Path) -> dict[str, Path]:
 
 def video_folder_sequences(videos: Path, labels: Path | None) -> list[SequenceFiles]:
     """Track 3's layout: a folder of videos beside a folder of labels with the same names."""
-    truth = find_label_files(labels) if labels else {}
-    frames = find_videos(videos) if videos.exists() or not truth else {}
+    frames = find_videos(videos) if videos.exists() else {}
+    truth = find_label_files(labels, frames) if labels else {}
+    if not truth and not videos.exists():
+        raise InputError(f"{videos}: no such folder")
+    own = {n: path.parent for n, path in truth.items() if path.name.lower() in _ANTI_UAV_LABELS}
+    if videos == labels:  # Anti-UAV keeps a sequence's frames and labels in one folder
+        frames |= {n: found for n, at in own.items() if (found := mot_sequence(at).frames)}
     return [
         SequenceFiles(name, frames.get(name), truth.get(name)) for name in natsorted(frames | truth)
     ]
@@ -72,11 +113,10 @@ def mot_sequences(folder: Path) -> list[SequenceFiles]:
     return [files for files in sequences if files.frames or files.truth or files.detections]
 
 
-def mot_sequence(folder: Path) -> SequenceFiles:
-    """A folder with any of `seqinfo.ini`, `img1/` or a video, `gt/gt.txt` and `det/det.txt`."""
-    seqinfo, truth, detections = (
-        find_file(folder, name) for name in ("seqinfo.ini", "gt/gt.txt", "det/det.txt")
-    )
+def mot_sequence(folder: Path, truth: Path | None = None) -> SequenceFiles:
+    """A folder with any of `seqinfo.ini`, `img1/` or a video, labels and `det/det.txt`."""
+    seqinfo, detections = (find_file(folder, name) for name in ("seqinfo.ini", "det/det.txt"))
+    truth = truth or find_truth(folder)
     info = read_seqinfo(seqinfo) if seqinfo else SeqInfo()
     images = folder / info.image_folder
     frames = [images] if _holds_images(images) else list_videos(folder)
@@ -84,6 +124,8 @@ def mot_sequence(folder: Path) -> SequenceFiles:
         frames = [folder]
     # An annotated copy may lie beside the recording.
     frames = [path for path in frames if path.stem in ("video", folder.name)] or frames
+    camera = truth.stem.lower().removesuffix("_label") if truth else None
+    frames = [path for path in frames if path.stem.lower() == camera] or frames
     if len(frames) > 1:
         raise InputError(f"{folder}: holds {len(frames)} videos, but a sequence has one")
     return SequenceFiles(folder.name, next(iter(frames), None), truth, detections, info)

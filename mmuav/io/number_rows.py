@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,27 +12,79 @@ from mmuav.errors import InputError
 from mmuav.io.text import read_text
 
 _PADDING = " \t\xa0,;|\"'"
+_FIRST_NAME = re.compile(r"\W*(frame|class)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class NumberRows:
-    """A file's numbers.
+    """A file's numbers, (N, C) float64, and the line that each row is on, from 1, (N,)."""
+
+    values: np.ndarray
+    lines: np.ndarray
+
+
+@dataclass(frozen=True)
+class CellRows:
+    """A file's cells as text.
 
     Attributes:
-        values: (N, C) float64.
+        where: The file, as messages name it.
+        cells: Each row's, without the empty ones at its end.
         lines: The line of the file that each row is on, from 1, (N,).
         header: The line number and the cells of the row that names the columns, if there is one.
     """
 
-    values: np.ndarray
+    where: Path
+    cells: list[list[str]]
     lines: np.ndarray
     header: tuple[int, list[str]] | None
 
+    def common_width(self, at_least: int) -> int:
+        """The number of columns, which must be the same in all rows."""
+        width = len(self.cells[0]) if self.cells else at_least
+        for cells, number in zip(self.cells, self.lines, strict=True):
+            if len(cells) < at_least or len(cells) != width:
+                expected = f"at least {at_least}" if len(cells) < at_least else width
+                cause = f"expected {expected} columns, found {len(cells)}"
+                raise InputError(f"{self.where}:{number}: {cause}")
+        return width
 
-def read_number_rows(path: Path, min_columns: int, member: str | None = None) -> NumberRows:
+    def text(self, column: int) -> list[str]:
+        return [cells[column].strip() if column < len(cells) else "" for cells in self.cells]
+
+    def holds_words(self, column: int) -> bool:
+        """Whether no cell of the column is a number or empty."""
+        return all(cell and not _is_number(cell.replace(",", ".")) for cell in self.text(column))
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """Those columns, (N, len(columns)) float64."""
+        rows = [[cells[c] if c < len(cells) else "" for c in columns] for cells in self.cells]
+        if any("," in cell for cells in rows for cell in cells):
+            rows = _with_decimal_points(self.where, rows, self.lines)
+        try:
+            return np.array(rows, dtype=np.float64).reshape(len(rows), len(columns))
+        except ValueError:
+            line, column, cell = next(
+                (line, column, cell)
+                for line, cells in zip(self.lines, rows, strict=True)
+                for column, cell in zip(columns, cells, strict=True)
+                if not _is_number(cell)
+            )
+            cause = f"column {column + 1} is {cell[:40]!r}, not a number"
+            raise InputError(f"{self.where}:{line}: {cause}") from None
+
+
+def read_number_rows(path: Path, min_columns: int) -> NumberRows:
+    """Read rows that hold only numbers, as `read_cells` splits them."""
+    rows = read_cells(path, min_columns)
+    return NumberRows(rows.numbers(range(rows.common_width(min_columns))), rows.lines)
+
+
+def read_cells(path: Path, header_columns: int, member: str | None = None) -> CellRows:
     """Read rows separated by commas, semicolons, tabs, bars or spaces.
 
-    Empty rows, `#` comments, and titles and a header above the numbers are skipped.
+    Empty rows, `#` comments and titles are skipped. The last line above the numbers that has
+    `header_columns` cells or more is the header.
     """
     numbered = [
         (number, line.strip(" "))
@@ -39,31 +92,14 @@ def read_number_rows(path: Path, min_columns: int, member: str | None = None) ->
         if line.strip(_PADDING)
     ]
     start = next((i for i, (_, line) in enumerate(numbered) if _is_data(line)), len(numbered))
-    headings = [(number, _cells([line])[0]) for number, line in numbered[:start]]
-    header = next((row for row in reversed(headings) if len(row[1]) >= min_columns), None)
+    headings = [(number, _cells([line.lstrip("# ")])[0]) for number, line in numbered[:start]]
+    header = next((row for row in reversed(headings) if len(row[1]) >= header_columns), None)
     body = [(number, line) for number, line in numbered[start:] if not line.startswith("#")]
-    lines = np.array([number for number, _ in body], dtype=np.int64)
-    if not body:
-        prose = [number for number, line in numbered if not line.startswith("#")]
-        if prose and not (header and "frame" in header[1][0].lower()):
-            raise InputError(f"{path}:{prose[0]}: this is text, not rows of numbers")
-        return NumberRows(np.empty((0, min_columns)), lines, header)
-
-    rows = _cells([line for _, line in body])
-    if any("," in cell for cells in rows for cell in cells):
-        rows = _with_decimal_points(path, rows, lines)
-    for cells, number in zip(rows, lines, strict=True):
-        if len(cells) < min_columns or len(cells) != len(rows[0]):
-            expected = f"at least {min_columns}" if len(cells) < min_columns else len(rows[0])
-            raise InputError(f"{path}:{number}: expected {expected} columns, found {len(cells)}")
-    try:
-        return NumberRows(np.array(rows, dtype=np.float64), lines, header)
-    except ValueError:
-        row, column = next(
-            (i, j) for i, cells in enumerate(rows) for j, c in enumerate(cells) if not _is_number(c)
-        )
-        cause = f"column {column + 1} is {rows[row][column][:40]!r}, not a number"
-        raise InputError(f"{path}:{lines[row]}: {cause}") from None
+    prose = [number for number, line in numbered[:start] if not line.startswith("#")]
+    if prose and not body and not (header and _FIRST_NAME.match(header[1][0])):
+        raise InputError(f"{path}:{prose[0]}: this is text, not rows of numbers")
+    cells = _cells([line for _, line in body]) if body else []
+    return CellRows(path, cells, np.array([number for number, _ in body], np.int64), header)
 
 
 def _is_data(line: str) -> bool:

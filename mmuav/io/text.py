@@ -1,21 +1,48 @@
 """Users' text files."""
 
+import json
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mmuav.errors import InputError
 
 
 def read_text(path: Path, member: str | None = None) -> str:
     """UTF-8 text, with or without a byte-order mark, from a file or from a member of a zip."""
-    try:
+    with _naming(path):
         if member is None:
             return path.read_text(encoding="utf-8-sig")
         with zipfile.ZipFile(path) as archive:
-            if member not in archive.namelist():
-                raise InputError(f"{path}: holds no {member}")
             return zipfile.Path(archive, member).read_text(encoding="utf-8-sig")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply") from None
+
+
+def find_member(path: Path, name: str) -> str | None:
+    """The member of a zip whose path ends in `name`, in any letter case and under any folder."""
+    with _naming(path), zipfile.ZipFile(path) as archive:
+        members = archive.namelist()
+    found = [m for m in members if f"/{m}".replace("\\", "/").lower().endswith(f"/{name}")]
+    if len(found) > 1:
+        raise InputError(f"{path}: holds both {found[0]} and {found[1]}; give one sequence a zip")
+    return next(iter(found), None)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None

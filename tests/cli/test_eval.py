@@ -116,7 +116,7 @@ def test_report_is_self_contained_and_keeps_names_as_text(evaluate, truth, resul
     named = [shutil.copy(truth, tmp_path / f"{name}.txt"), result.rename(result.with_stem(name))]
     evaluate(*named, "--videos", video, "--report", tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
-    assert page.text.count(name) == 4
+    assert page.text.count(name) == 5  # title, heading, two tables and the section
     links = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
     assert all(link.startswith(("data:image/", "#")) for link in links)
     assert sum(tag == "img" for tag, _ in page.tags) == 9
@@ -150,3 +150,52 @@ def test_error_video_colours_each_kind_of_mistake(evaluate, truth, result, tmp_p
     assert colour_around(12, boxes[11, 1]) == "match"
     assert colour_around(16, boxes[15, 1]) == "switch"
     assert colour_around(20, (5, 60, 17, 68)) == "false"
+
+
+def test_operators_scores_take_their_time_from_the_video(evaluate, truth, result):
+    scores, _ = evaluate(truth, result, "--videos", truth.parents[1] / "TrainVideos")
+    assert scores["centre_IDF1"] == pytest.approx(200 * 80 / (96 + 93), abs=1e-3)
+    assert (scores["false_tracks_per_minute"], scores["time_to_first_report"]) == (62.5, 0)
+    assert evaluate(truth, result, "--frame-rate", 2)[0]["false_tracks_per_minute"] == 5
+
+
+def test_drone_free_video_is_scored_over_its_whole_length(
+    evaluate, multiuav_root, tmp_path, capsys
+):
+    result, empty = tmp_path / "tracks" / f"{NAME}.txt", tmp_path / f"{NAME}.txt"
+    result.parent.mkdir()
+    result.write_text("3,1,5,5,9,9\n6,2,5,5,9,9")
+    empty.touch()
+    videos = ["--videos", multiuav_root / "TrainVideos"]
+    for arguments in (
+        ["none", result.parent, *videos, "--skip-missing"],
+        [empty, result, *videos],
+        [empty, result, "--frames", 1, 24],
+    ):
+        scores, warning = evaluate(*arguments)
+        assert (scores["false_tracks_per_minute"], scores["centre_IDF1"], warning) == (
+            125,
+            None,
+            "",
+        )
+    assert main(["eval", "none", str(result)]) == 0
+    output = capsys.readouterr()
+    assert "500.00" in output.out and "end at frame 6, the last with a track" in output.err
+
+
+def test_unlabelled_frames_are_not_scored(evaluate, truth, tmp_path):
+    some = tmp_path / "some.txt"
+    some.write_text("\n".join(truth.read_text().splitlines()[8:16]))
+    assert evaluate(some, truth)[0]["FP"] == 88
+    scores, _ = evaluate(some, truth, "--labelled-frames", "boxes")
+    assert (scores["MOTA"], scores["centre_IDF1"]) == (100, 100)
+
+
+def test_anti_uav_folder_is_scored_under_its_own_name(evaluate, tmp_path):
+    (tmp_path / "test" / "night").mkdir(parents=True)
+    labels = dict(exist=[1, 1, 0, 0], gt_rect=[[5, 6, 8, 4], [5, 6, 8, 4], [], []])
+    (tmp_path / "test" / "night" / "IR_label.json").write_text(json.dumps(labels))
+    (tmp_path / "night.txt").write_text("2,1,5,6,8,4\n4,2,5,6,8,4")
+    scores = evaluate(tmp_path / "test", tmp_path)[0]["sequences"]["night"]
+    assert (scores["centre_recall"], scores["false_per_frame"]) == (50, 0.25)
+    assert scores["time_to_first_report"] == 0.04

@@ -14,6 +14,7 @@ from mmuav.datasets.folders import MOTSequenceDataset, MultiUAVDataset
 from mmuav.datasets.packing import PackClip
 from mmuav.datasets.sampler import WholeVideoSampler, share_videos
 from mmuav.errors import InputError
+from mmuav.structures.mot_table import IGNORED_REGION_CLASS
 
 
 def frames_of(dataset):
@@ -110,18 +111,21 @@ def test_coco_video_gives_what_the_mot_layout_gives(coco_root, mot_root):
         np.testing.assert_equal(coco[index], mot[index])
 
 
-def test_coco_video_with_several_categories_asks_which(coco_root, tmp_path):
+def test_coco_video_with_several_categories_tracks_the_drones_or_asks_which(coco_root, tmp_path):
     coco = json.loads((coco_root / "annotations.json").read_text())
     coco["categories"].append(dict(id=2, name="bird"))
     coco["annotations"][0]["category_id"] = 2
     coco["annotations"][1]["iscrowd"] = 1
     (tmp_path / "a.json").write_text(json.dumps(coco))
     options = dict(ann_file=tmp_path / "a.json", images="images", data_root=coco_root)
-    with pytest.raises(InputError, match="set `category` to one of: drone, bird"):
-        CocoVideoDataset(**options)
-    clip = CocoVideoDataset(category="drone", test_mode=True, **options)[0]
+    clip = CocoVideoDataset(test_mode=True, **options)[0]
     assert clip["gt_instances"][0]["instances_ids"].tolist() == [3, 4]
-    assert clip["ignored_instances"][0]["labels"].tolist() == [0, 8]
+    assert clip["ignored_instances"][0]["labels"].tolist() == [0, IGNORED_REGION_CLASS]
+    (tmp_path / "a.json").write_text(json.dumps(coco).replace("drone", "kite"))
+    with pytest.raises(InputError, match="set `category` to one of: kite, bird"):
+        CocoVideoDataset(**options)
+    clip = CocoVideoDataset(category="bird", test_mode=True, **options)[0]
+    assert clip["gt_instances"][0]["instances_ids"].tolist() == [1]
 
 
 def test_cvat_exports_are_read_zipped_or_unpacked(multiuav_root, tmp_path):

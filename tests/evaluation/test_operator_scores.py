@@ -11,7 +11,7 @@ from mmuav.evaluation.operator_scores import (
 )
 from mmuav.evaluation.pairing import pair_frames
 from mmuav.evaluation.scores import _trackeval_data, score_sequence
-from mmuav.io.mot_files import IGNORED_REGION_CLASS, MotTable
+from mmuav.structures.mot_table import IGNORED_REGION_CLASS, MotTable
 from mmuav.structures.regions import mostly_inside
 
 
