@@ -25,7 +25,6 @@ def test_page_leads_to_joint_training_and_to_a_frozen_detector(
     multiuav_root, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    Path("configs").symlink_to(ROOT / "configs")
     Path("data").mkdir()
     Path("data/MultiUAV").symlink_to(multiuav_root)
     train = runpy.run_path(str(ROOT / "tools" / "train.py"))["main"]

@@ -30,7 +30,7 @@ class Peer:
     def __init__(
         self, name: str, frame_rate: float, settings: Mapping[str, Any] | None = None
     ) -> None:
-        self._tracker = _tracker_class(name)(frame_rate=frame_rate, **(settings or {}))
+        self._tracker = tracker_class(name)(frame_rate=frame_rate, **(settings or {}))
         self._follows_camera = name == "BoT-SORT"
 
     def update(
@@ -53,7 +53,7 @@ class Peer:
 
 def peer_search_space(name: str) -> dict[str, tuple[float, float, float]]:
     """The default, lowest and highest value of each setting that its makers offer for tuning."""
-    tracker = _tracker_class(name)
+    tracker = tracker_class(name)
     defaults = signature(tracker.__init__).parameters
     space = {}
     for setting, entry in tracker.search_space.items():
@@ -64,7 +64,8 @@ def peer_search_space(name: str) -> dict[str, tuple[float, float, float]]:
     return space
 
 
-def _tracker_class(name: str) -> Any:
+def tracker_class(name: str) -> Any:
+    """The class in `trackers` of one of `PEERS`."""
     if name not in PEERS:
         raise InputError(f"no peer is called {name}; there are {', '.join(PEERS)}")
     try:

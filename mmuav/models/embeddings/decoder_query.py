@@ -7,6 +7,7 @@ from mmdet.registry import TASK_UTILS
 from mmdet.structures import DetDataSample, SampleList
 from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from mmengine.structures import InstanceData
+from mmengine.utils import apply_to
 from torch import Tensor
 
 from mmuav.models.embeddings.base import UNMATCHED, EmbeddingExtractor, Matched, input_samples
@@ -44,7 +45,8 @@ class DecoderQueryExtractor(EmbeddingExtractor):
         self, detector: Any, inputs: Tensor, samples: SampleList
     ) -> tuple[dict, list[Matched]]:
         decoded = _decode(detector, inputs, samples)
-        losses = detector.bbox_head.loss(**decoded, batch_data_samples=samples)
+        with torch.autocast(inputs.device.type, enabled=False):
+            losses = detector.bbox_head.loss(**decoded, batch_data_samples=samples)
         return losses, self._assign(detector, decoded, samples)
 
     def _assign(self, detector: Any, decoded: dict, samples: SampleList) -> list[Matched]:
@@ -57,17 +59,26 @@ class DecoderQueryExtractor(EmbeddingExtractor):
 
 
 def _decode(detector: Any, inputs: Tensor, samples: SampleList) -> dict:
-    return detector.forward_transformer(detector.extract_feat(inputs), samples)
+    """The head's inputs, in float32.
+
+    The head must not run in half precision: the area of a 256 px box overflows it, and so does
+    the logarithm in the focal cost, either of which ends the Hungarian matching with an error.
+    """
+    decoded = detector.forward_transformer(detector.extract_feat(inputs), samples)
+    return apply_to(decoded, _is_float, Tensor.float)
+
+
+def _is_float(value: object) -> bool:
+    return isinstance(value, Tensor) and value.is_floating_point()
 
 
 def _queries(detector: Any, decoded: dict, samples: SampleList) -> list[Queries]:
     head = detector.bbox_head
-    with torch.no_grad():
+    with torch.no_grad(), torch.autocast(decoded["hidden_states"].device.type, enabled=False):
         outputs = head(*(decoded[key] for key in ("hidden_states", "references") if key in decoded))
     # The last layer, without the denoising queries that DINO puts first while it trains.
     logits, boxes, features = (
-        layers[-1][:, -detector.num_queries :].float()
-        for layers in (*outputs, decoded["hidden_states"])
+        layers[-1][:, -detector.num_queries :] for layers in (*outputs, decoded["hidden_states"])
     )
     scores = logits.sigmoid() if head.loss_cls.use_sigmoid else logits.softmax(-1)[..., :-1]
     frames = []

@@ -211,9 +211,13 @@ def test_given_detections_get_identities_and_nameless_targets_are_left_out(mot_r
 
 
 def test_mixed_precision_trains_the_detector(mot_root):
-    model = build()
+    model, precisions = build(), set()
+    model.detector.bbox_head.register_forward_hook(
+        lambda _head, _inputs, outputs: precisions.update(output.dtype for output in outputs)
+    )
     with torch.autocast("cpu", torch.bfloat16):
         loss, _ = model.parse_losses(model.loss(**clip(mot_root)))
+    assert precisions == {torch.float32}
     loss.backward()
     assert loss.isfinite() and model.detector.backbone.conv1.weight.grad.abs().sum() > 0
 
