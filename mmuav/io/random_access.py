@@ -1,9 +1,14 @@
-"""Any frame of a recording by its number, with the pixels that reading in order gives."""
+"""Any frame of a recording by its number, with the pixels and times that reading in order gives.
+
+Each kind has `size`, `length`, `frame_rate`, and `times`: every frame's seconds since the first,
+or None where they are evenly spaced.
+"""
 
 import os
 from bisect import bisect_right
-from collections.abc import Generator
-from itertools import islice
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -11,17 +16,25 @@ import numpy as np
 from av.container import InputContainer
 
 from mmuav.errors import InputError
-from mmuav.io.folders import list_images, read_image
-from mmuav.io.video import PixelConverter, frame_rate_of, open_video
+from mmuav.io.clocks import RecordedClock
+from mmuav.io.decoding import STRAY, decode
+from mmuav.io.folders import FrameFolder
+from mmuav.io.images import TiffStack, is_tiff_stack, read_image
+from mmuav.io.packets import PacketReader
+from mmuav.io.pixels import PixelConverter
+from mmuav.io.video import VideoFile, open_video
 
 
 class ImageFiles:
     """Frames that are a file each."""
 
-    frame_rate = None
-
-    def __init__(self, paths: list[Path]) -> None:
-        self.paths = paths
+    def __init__(
+        self,
+        paths: list[Path],
+        frame_rate: float | None = None,
+        times: Sequence[float] | None = None,
+    ) -> None:
+        self.paths, self.frame_rate, self.times = paths, frame_rate, times
         self.length = len(paths)
         height, width = read_image(paths[0]).shape[:2]
         self.size = (width, height)
@@ -39,46 +52,83 @@ class ImageFiles:
 
 
 class SeekableVideo:
-    """Lists a video's key frames once, without decoding, and decodes from the nearest."""
+    """Lists a video's key frames once, and decodes from the nearest.
 
-    def __init__(self, path: Path) -> None:
+    Only a video whose timestamps are irregular or out of order is decoded to be listed.
+    `frame_rate` is one that is stated elsewhere, as in `VideoFile.overrule_rate`.
+    """
+
+    def __init__(self, path: Path, frame_rate: float | None = None) -> None:
         self.path = path
-        try:
-            with open_video(self.path) as container:
-                stream = container.streams.video[0]
-                self.size, self.frame_rate = (stream.width, stream.height), frame_rate_of(stream)
-                packets = [
-                    (packet.pts, packet.is_keyframe)
-                    for packet in container.demux(stream)
-                    if packet.size and not packet.is_discard
-                ]
-        except av.FFmpegError as error:
-            raise InputError(f"{path}: the video is cut short or damaged") from error
-        if not packets:
-            raise InputError(f"{path}: holds no frames")
-        self.length = len(packets)
+        video = VideoFile(path)
+        self._own_rate = video.frame_rate
         # Each key frame's number and timestamp. Without timestamps, decoding starts at frame 1.
         self._key_frames: dict[int, int | None] = {}
-        if all(pts is not None for pts, _ in packets):
-            in_order = enumerate(sorted(packets), 1)
-            self._key_frames = {number: pts for number, (pts, key) in in_order if key}
+        times = self._list_packets() or self._list_pictures(video)
         self._key_frames[1] = None
         self._key_numbers = sorted(self._key_frames)
+        video.overrule_rate(frame_rate)
+        self.size, self.frame_rate, self.length = video.size, video.frame_rate, len(times)
+        is_even = np.allclose(times, np.arange(len(times)) / self._own_rate, rtol=0, atol=1e-9)
+        self.times = None if is_even or video.is_evenly_spaced else times
         self._to_pixels: PixelConverter | None = None
         self._decoder: Generator[av.VideoFrame, None, None] | None = None
         self._next_number = 0
         self._process = 0
+
+    def _list_packets(self) -> list[float] | None:
+        """The frames' times, where the packets alone tell them."""
+        rows = []
+        with open_video(self.path) as container:
+            reader = PacketReader(container, self._own_rate)
+            for piece in reader:
+                packet = piece.packet
+                if packet is None or piece.before_hole or packet.is_corrupt or packet.pts is None:
+                    return None
+                if not packet.is_discard:
+                    rows.append((piece.stamp or 0.0, packet.pts, packet.is_keyframe, packet.dts))
+            is_edited = reader.lists_every_frame and not reader.by_decode_time
+            is_reordered = container.streams.video[0].codec_context.has_b_frames
+        decoded = [row[3] for row in rows if row[3] is not None]
+        if not rows or not (rows[0][2] or is_edited) or decoded != sorted(decoded):
+            return None
+        rows.sort(key=lambda row: row[0])
+        steps = [(after[0] - before[0]) * self._own_rate for before, after in pairwise(rows)]
+        longest = 1.5 if reader.by_decode_time and is_reordered else STRAY * self._own_rate
+        if steps and (min(steps) < 0.6 or max(steps) > max(longest, 1.5)):
+            return None
+        in_order = enumerate(sorted(row[1:3] for row in rows), 1)
+        self._key_frames = {number: pts for number, (pts, is_key) in in_order if is_key}
+        clock = RecordedClock(self._own_rate)
+        return [clock.tick(row[0]) for row in rows]
+
+    def _list_pictures(self, video: VideoFile) -> list[float]:
+        times: list[float] = []
+        stamps, keys = [], {}
+        with closing(video.pictures()) as pictures:
+            for number, time, frame in pictures:
+                if number != len(times) + 1:
+                    raise InputError(f"{self.path}: the video is damaged after frame {len(times)}")
+                times.append(time)
+                stamps.append(frame.pts)
+                if frame.key_frame:
+                    keys[number] = frame.pts
+        if None not in stamps and len(set(stamps)) == len(stamps):
+            self._key_frames = keys
+        return times
 
     def read(self, number: int) -> np.ndarray:
         """The frame with this number, from 1. Rising numbers carry on where decoding stopped."""
         key = self._key_numbers[bisect_right(self._key_numbers, number) - 1]
         # A forked worker must not share its parent's place in the file.
         can_go_on = self._process == os.getpid() and key <= self._next_number <= number
-        if not (can_go_on and self._decoder and self._to_pixels):
-            self.close()
+        if not (can_go_on and self._decoder):
+            if self._decoder:
+                self._decoder.close()
             self._decoder, self._next_number = self._decode_from(key), key
-            self._to_pixels, self._process = PixelConverter(self.size), os.getpid()
+            self._process = os.getpid()
         try:
+            self._to_pixels = self._to_pixels or PixelConverter(self._first_frame())
             while self._next_number <= number:
                 frame = next(self._decoder)
                 self._next_number += 1
@@ -110,18 +160,36 @@ class SeekableVideo:
                     yield from frames
                     return
         with self._open() as container:
-            yield from islice(container.decode(video=0), key - 1, None)
+            expected = key
+            for number, _, frame in decode(container, self._own_rate, str(self.path)):
+                if number > expected:
+                    return
+                if number == expected:
+                    expected += 1
+                    yield frame
+
+    def _first_frame(self) -> av.VideoFrame:
+        with closing(self._decode_from(1)) as frames:
+            return next(frames)
 
     def _open(self) -> InputContainer:
         container = open_video(self.path)
         # A forked worker that closed a decoder with threads would wait for them for ever.
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         return container
 
 
-Recording = ImageFiles | SeekableVideo
+Recording = ImageFiles | SeekableVideo | TiffStack
 
 
-def open_recording(path: Path) -> Recording:
-    """A video, or a folder that holds images."""
-    return ImageFiles(list_images(path)) if path.is_dir() else SeekableVideo(path)
+def open_recording(
+    path: Path, frame_rate: float | None = None, stated_length: int | None = None
+) -> Recording:
+    """A video, a TIFF of many pages or a folder of images, with what its `seqinfo.ini` states."""
+    if not path.is_dir():
+        return (TiffStack if is_tiff_stack(path) else SeekableVideo)(path, frame_rate)
+    folder = FrameFolder(path, None, frame_rate, stated_length)
+    for expected, number in enumerate(folder.numbers, 1):
+        if number != expected:
+            raise InputError(f"{path}: has no image for frame {expected}")
+    return ImageFiles(folder.paths, folder.frame_rate, folder.times)

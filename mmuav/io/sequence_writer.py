@@ -24,8 +24,9 @@ def write_sequence(
     (folder / "gt").mkdir()
     for length, image in enumerate(images, 1):
         cv2.imencode(suffix, image, options)[1].tofile(folder / "img1" / f"{length:06}{suffix}")
-    (folder / "gt" / "gt.txt").write_text(format_labels(truth))
+    (folder / "gt" / "gt.txt").write_text(format_labels(truth), encoding="utf-8")
     (folder / "seqinfo.ini").write_text(
         f"[Sequence]\nname={folder.name}\nimDir=img1\nframeRate={frame_rate:g}\n"
-        f"seqLength={length}\nimWidth={image.shape[1]}\nimHeight={image.shape[0]}\nimExt={suffix}\n"
+        f"seqLength={length}\nimWidth={image.shape[1]}\nimHeight={image.shape[0]}\nimExt={suffix}\n",
+        encoding="utf-8",
     )

@@ -4,42 +4,73 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from mmuav.errors import InputError
 from mmuav.io.folders import FrameFolder, list_images, list_videos
 from mmuav.io.frames import BlankFrames, FrameSource
+from mmuav.io.images import TiffStack, is_tiff_stack
 from mmuav.io.layouts import find_file, find_videos, mot_sequence, mot_sequences
-from mmuav.io.live import Camera, NetworkStream
+from mmuav.io.live import Camera
+from mmuav.io.network import open_url
 from mmuav.io.video import VideoFile, without_password
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+PLAYLIST_SUFFIXES = (".m3u8", ".m3u", ".ffconcat")
 
 
-def open_source(location: str, frame_rate: float | None = None, patience: float = 0) -> FrameSource:
+def open_source(
+    location: str | Path,
+    frame_rate: float | None = None,
+    patience: float = 0,
+    *,
+    live: bool | None = None,
+    verify_tls: bool = False,
+    ca_file: Path | None = None,
+    camera_size: tuple[int, int] | None = None,
+    camera_rate: float | None = None,
+) -> FrameSource:
     """Check and describe one source.
 
     Args:
-        location: A video, a frame folder, a MOTChallenge sequence, a camera's index or a URL.
-        frame_rate: Overrides a recording's own.
+        location: A video, a TIFF of many pages, a frame folder, a MOTChallenge sequence, a
+            camera's index or a URL.
+        frame_rate: Space a recording's frames evenly at this rate, whatever its own times.
         patience: Seconds for which a broken live source is tried again.
+        live: Whether a URL is live or a recording. By default its server's behaviour tells.
+        verify_tls: Check a URL's certificate against the system's authorities.
+        ca_file: Check it against these PEM certificates: an authority's, or the camera's own.
+        camera_size: The width and height to ask a local camera for.
+        camera_rate: The frames a second to ask it for.
     """
-    scheme, is_url, rest = location.partition("://")
-    if is_url:
-        if scheme.lower() not in SCHEMES:
-            where = without_password(location)
-            raise InputError(f"{where}: a URL must begin with one of {', '.join(SCHEMES)}")
-        stream = NetworkStream(f"{scheme.lower()}://{rest}", patience)
-        return VideoFile(stream.url, frame_rate) if stream.is_recording else stream
+    if "://" in str(location):
+        return open_url(str(location), frame_rate, patience, live, verify_tls, ca_file)
     path = Path(location)
-    if re.fullmatch("[0-9]{1,2}", location) and not path.exists():
-        return Camera(int(location), patience)
-    return _open_folder(path, frame_rate) if path.is_dir() else VideoFile(path, frame_rate)
+    if re.fullmatch("[0-9]{1,2}", str(location)) and not path.exists():
+        return Camera(int(str(location)), patience, camera_size, camera_rate)
+    if path.is_dir():
+        return _open_folder(path, frame_rate)
+    return (TiffStack if is_tiff_stack(path) else VideoFile)(path, frame_rate)
+
+
+def without_pixels(source: FrameSource) -> BlankFrames:
+    """A recording's frames with their true count and times, for tracking boxes from a file."""
+    length, times = source.length, None
+    if isinstance(source, VideoFile):  # its header can be wrong about its length
+        numbers, known = zip(*(picture[:2] for picture in source.pictures()), strict=True)
+        length = numbers[-1]
+        if numbers[0] > 1:
+            numbers, known = (1, *numbers), (0.0, *known)
+        times = np.interp(range(1, length + 1), numbers, known).tolist()
+    elif isinstance(source, FrameFolder | BlankFrames):
+        times = source.times if source.times and len(source.times) == length else None
+    return BlankFrames(source.frame_rate, length, source.size, times)
 
 
 def open_recorded_frames(location: str) -> FrameSource:
     """A recording with pixels; of a folder of many, the first."""
     source = open_source(str(next(iter(sources_in(Path(location)).values()), location)))
-    if not isinstance(source, VideoFile | FrameFolder):
+    if not isinstance(source, VideoFile | FrameFolder | TiffStack):
         raise InputError(f"{without_password(location)}: int8 needs a recording to calibrate on")
     return source
 
@@ -60,6 +91,10 @@ def source_files(location: Path | str | None) -> Iterator[Path]:
     path = Path(location)
     if not path.is_dir():
         yield path
+        if path.suffix.lower() in PLAYLIST_SUFFIXES and path.is_file():
+            for line in path.read_text("utf-8", "replace").splitlines():
+                if name := line.strip().removeprefix("file ").strip(" '"):
+                    yield path.parent / name
     elif many := sources_in(path):
         for source in many.values():
             yield from source_files(source)
@@ -80,10 +115,18 @@ def _open_folder(folder: Path, frame_rate: float | None) -> FrameSource:
     if not _is_sequence(folder) and _holds_frames(folder):
         return FrameFolder(folder, frame_rate)
     files = mot_sequence(folder)
-    frame_rate = frame_rate or files.info.frame_rate
+    info = files.info
     if files.frames is None:
-        return BlankFrames(frame_rate or DEFAULT_FRAME_RATE, files.info.length, files.info.size)
-    return (FrameFolder if files.frames.is_dir() else VideoFile)(files.frames, frame_rate)
+        rate = frame_rate or info.frame_rate or DEFAULT_FRAME_RATE
+        return BlankFrames(rate, info.length, info.size)
+    if files.frames.is_dir():
+        return FrameFolder(files.frames, frame_rate, info.frame_rate, info.length)
+    if is_tiff_stack(files.frames):
+        return TiffStack(files.frames, frame_rate or info.frame_rate)
+    video = VideoFile(files.frames, frame_rate)
+    if frame_rate is None:
+        video.overrule_rate(info.frame_rate)
+    return video
 
 
 def _is_sequence(folder: Path) -> bool:

@@ -59,6 +59,6 @@ def _identity(path: Path) -> Hashable:
 def _inode(path: Path) -> tuple[int, int] | None:
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_dev, status.st_ino

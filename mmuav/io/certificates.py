@@ -1,0 +1,52 @@
+"""Checks a server's certificate against the system's authorities, or a file of certificates."""
+
+import ipaddress
+import socket
+import ssl
+from pathlib import Path
+from urllib.parse import SplitResult
+
+from mmuav.errors import InputError
+from mmuav.io import video
+
+DEFAULT_PORTS = {"https": 443, "rtsps": 322}
+
+
+def checked_options(url: SplitResult, ca_file: Path | None, where: str) -> dict[str, str]:
+    """FFmpeg's options for checking every connection, after a first one here has passed.
+
+    FFmpeg does not say why it refuses a certificate, and compares no name with an IP address.
+    """
+    try:
+        context = ssl.create_default_context(cafile=ca_file)
+    except ssl.SSLError:
+        raise InputError(f"{ca_file}: holds no certificate in PEM format") from None
+    except OSError as error:
+        raise InputError(f"{ca_file}: {error.strerror}") from None
+    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN  # cameras' are seldom strictly formed
+    try:
+        address = (url.hostname or "", url.port or DEFAULT_PORTS[url.scheme])
+        if not (ca_file and _is_ip_address(address[0]) and _is_pinned(address, ca_file)):
+            with socket.create_connection(address, video.TIMEOUT) as connection:
+                context.wrap_socket(connection, server_hostname=address[0]).close()
+    except ssl.SSLCertVerificationError as error:
+        raise InputError(f"{where}: its certificate is refused: {error.verify_message}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{where}: {getattr(error, 'strerror', None) or error}") from None
+    # PyAV's FFmpeg looks for authorities where the machine that built it kept them.
+    authorities = ca_file or ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": str(authorities)} if authorities else {})
+
+
+def _is_pinned(address: tuple[str, int], ca_file: Path) -> bool:
+    """Whether the file holds the server's very certificate, which need not name its address."""
+    served = ssl.get_server_certificate(address, timeout=video.TIMEOUT)
+    return "".join(served.split()).encode() in b"".join(ca_file.read_bytes().split())
+
+
+def _is_ip_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True

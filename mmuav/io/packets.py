@@ -1,0 +1,144 @@
+"""Reads a recording's video packets, and finds where its container has holes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import av
+from av.container import InputContainer
+
+# Intact files can fall this many seconds short of the duration that they state.
+DURATION_TOLERANCE = 0.25
+DECODE_TIME_FORMATS = ("avi", "asf")
+"""These store when a picture is decoded. FFmpeg's guess at when it is shown is out of order."""
+FRAMING_BYTES = {"matroska,webm": 96, "flv": 96}
+"""The most that lies between one packet's end and the next one's start in an intact file."""
+AVI_CHUNK_HEADER = 8  # bytes
+CODECS_WITHOUT_ZEROS = ("h264", "hevc", "mpeg4")
+ZEROS = bytes(128)
+
+
+@dataclass(slots=True)
+class Piece:
+    """One picture's data.
+
+    Attributes:
+        packet: None if the file's index lists it but it is not there.
+        stamp: Seconds, on the file's clock.
+        before_hole: Pictures are missing after it, so it is probably incomplete too.
+        has_zeros: It holds a run of zeros, which its codec does not write but a failing disk does.
+    """
+
+    packet: av.Packet | None
+    stamp: float | None
+    before_hole: bool = False
+    has_zeros: bool = False
+
+
+class PacketReader:
+    """The first video stream's pieces, in the order of decoding.
+
+    Attributes:
+        by_decode_time: The stamps say when a piece is decoded, not when it is shown.
+        lists_every_frame: An index names each picture, so the lost ones can be counted.
+        cut_short: Once all is read: the file promised more.
+    """
+
+    def __init__(self, container: InputContainer, frame_rate: float) -> None:
+        self._container, self._stream = container, container.streams.video[0]
+        self._format, self._step = container.format.name, 1 / frame_rate
+        self._tick = float(self._stream.time_base or 0)
+        self.by_decode_time = self._format in DECODE_TIME_FORMATS
+        # After a hole, FFmpeg goes on counting an AVI's frames as if there had been none.
+        entries = self._stream.index_entries if self._format == "avi" else ()
+        self._avi_index = [(entry.pos + AVI_CHUNK_HEADER, entry.timestamp) for entry in entries]
+        self._avi_places = {position: place for place, (position, _) in enumerate(self._avi_index)}
+        self.lists_every_frame = self._format.startswith("mov") and self._stream.frames > 0
+        self.cut_short = False
+
+    def __iter__(self) -> Iterator[Piece]:
+        held: Piece | None = None
+        avoids_zeros = self._stream.codec_context.name in CODECS_WITHOUT_ZEROS
+        try:
+            for piece in self._from_avi() if self._format == "avi" else self._from_any():
+                if avoids_zeros and piece.packet:
+                    piece.has_zeros = _has_zeros(bytes(piece.packet))
+                if held:
+                    held.before_hole, piece.before_hole = piece.before_hole, False
+                    yield held
+                held = piece
+        except av.FFmpegError:
+            self.cut_short = True
+        if held:
+            yield held
+
+    def _from_any(self) -> Iterator[Piece]:
+        """Here `before_hole` speaks of the piece before."""
+        framing = FRAMING_BYTES.get(self._format)
+        count = position = corrupt_for = 0
+        end = latest = latest_decoded = None
+        skipped_bytes = False
+        for packet in self._container.demux():
+            if not packet.size:
+                continue
+            if packet.pos is not None and packet.pos >= 0:
+                skipped_bytes |= bool(framing and position and packet.pos - position > framing)
+                position = max(position, packet.pos) if packet.pos < position - 16 else packet.pos
+                position += packet.size
+            if packet.pts is not None and packet.time_base:
+                ends = (packet.pts + (packet.duration or 0)) * self._seconds_a_tick(packet)
+                end = ends if end is None else max(end, ends)
+            if packet.stream_index != self._stream.index:
+                continue
+            count += 1
+            stamp = self._seconds(packet.dts if self.by_decode_time else packet.pts)
+            decoded = self._seconds(packet.dts)
+            # MPEG-TS flags a packet or two before the one that lost its end.
+            hole = (skipped_bytes and self._is_gap(latest, stamp)) or (
+                corrupt_for > 0 and self._is_gap(latest_decoded, decoded)
+            )
+            self.cut_short = packet.is_corrupt
+            corrupt_for, skipped_bytes = 3 if packet.is_corrupt else corrupt_for - 1, False
+            if stamp is not None:
+                latest = stamp if latest is None else max(latest, stamp)
+            latest_decoded = decoded
+            yield Piece(packet, stamp, hole)
+        if end is not None and end + self._step < self._stated_end() - DURATION_TOLERANCE:
+            self.cut_short = True
+        if self._format.startswith("mov") and not self.lists_every_frame:
+            # FFmpeg takes a hole between fragments for the end. Only their index may follow.
+            self.cut_short |= self._container.size - position > 1024 + 64 * count
+
+    def _from_avi(self) -> Iterator[Piece]:
+        expected, shift, ticks = 0, 0, 0
+        self.lists_every_frame = bool(self._avi_index) and self._stream.frames > 0
+        for packet in self._container.demux(self._stream):
+            if not packet.size or packet.dts is None:
+                continue
+            place = self._avi_places.get(packet.pos or 0, expected - 1)
+            if place >= expected:
+                for lost in range(expected, place):
+                    yield Piece(None, self._avi_index[lost][1] * self._tick, lost == expected)
+                expected, shift = place + 1, self._avi_index[place][1] - packet.dts
+            self.cut_short, ticks = packet.is_corrupt, packet.dts + shift
+            yield Piece(packet, ticks * self._tick)
+        missing = (self._stream.frames - ticks) * self._tick - self._step
+        self.cut_short |= missing > DURATION_TOLERANCE
+
+    def _seconds(self, ticks: int | None) -> float | None:
+        return None if ticks is None else ticks * self._tick
+
+    def _seconds_a_tick(self, packet: av.Packet) -> float:
+        return self._tick if packet.stream_index == self._stream.index else float(packet.time_base)
+
+    def _is_gap(self, before: float | None, after: float | None) -> bool:
+        return before is not None and after is not None and after - before > 1.5 * self._step
+
+    def _stated_end(self) -> float:
+        """Seconds. Formats differ on whether a duration counts from 0; this takes the earlier."""
+        return (self._container.duration or 0) / av.time_base
+
+
+def _has_zeros(data: bytes) -> bool:
+    """Zeros at the end, or before a start code, are an encoder's padding."""
+    start = data.find(ZEROS)
+    return start >= 0 and data[start:].lstrip(b"\0")[:1] not in (b"", b"\1")
