@@ -85,7 +85,7 @@ class FrameFolder:
         self.frame_rate = frame_rate or names.frame_rate or usual_rate or DEFAULT_FRAME_RATE
         self.numbers = list(range(1, len(self.paths) + 1))
         self.times = None if frame_rate else names.seconds
-        self._has_gaps = False
+        self.is_timed_by_names, self._has_gaps = self.times is not None, False
         if names.counts and names.counts[0] >= 1 and names.counts[-1] == stated_length:
             self.numbers = names.counts
         elif not frame_rate and (steps := names.steps()):

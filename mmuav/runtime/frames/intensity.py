@@ -15,6 +15,9 @@ GRAIN_LEVELS = 3
 MIDDLE_LEVEL = 112
 SETTLING_TIME = 2.0  # seconds
 SAMPLES_A_SIDE = 64
+MAX_TELEMETRY_LINES = 8
+"""Cameras write their status into a few rows at an edge; turning the frame makes those columns."""
+TELEMETRY_LEAP = 20  # times the change across as many lines of the scene
 
 
 class IntensityMapper:
@@ -22,7 +25,8 @@ class IntensityMapper:
 
     8-bit frames pass unchanged. Raw ones, whose values fill a narrow band, are seen through a
     window on that band. The window is set by percentiles, which small hot targets do not move,
-    and it follows the scene slowly, so the picture does not flicker.
+    and it follows the scene slowly, so the picture does not flicker. Rows of telemetry at an edge
+    are painted over, so that they neither widen the window nor are detected.
     """
 
     def __init__(self) -> None:
@@ -35,10 +39,12 @@ class IntensityMapper:
         # mmdet's `inference_mot` hands over 8-bit frames as floats.
         if image.dtype != np.uint16 and self._window is None and _holds_bytes(image):
             return np.ascontiguousarray(image, dtype=np.uint8)
-        image = np.ascontiguousarray(image, dtype=np.float32)
+        image = np.array(image, np.float32, order="C")
         finite = np.isfinite(image)
         if not finite.all():  # dead pixels
             image = np.where(finite, image, np.median(image[finite]) if finite.any() else 0)
+        for lines in (image, image[::-1], image.swapaxes(0, 1), image.swapaxes(0, 1)[::-1]):
+            _cover_telemetry(lines)
         middle, step = self._follow(image, elapsed)
         levels = (image - np.float32(middle)) / np.float32(step) + MIDDLE_LEVEL
         return cv2.convertScaleAbs(levels.clip(0, 255))
@@ -69,6 +75,17 @@ def _grey_or_bgr(image: np.ndarray) -> np.ndarray:
     if image.ndim == 2:
         return image
     return image[..., 0] if image.shape[2] == 1 else image[..., :3]
+
+
+def _cover_telemetry(lines: np.ndarray) -> None:
+    """Paint the scene over first lines that are nothing like it."""
+    most = min(MAX_TELEMETRY_LINES, len(lines) // 8)
+    sample = lines[: 2 * most + 1, :: max(1, lines.shape[1] // SAMPLES_A_SIDE)]
+    differences = np.abs(sample - sample[most]).reshape(len(sample), -1)
+    typical = np.sort(differences)[:, differences.shape[1] * 2 // 3]
+    foreign = np.flatnonzero(typical[:most] > TELEMETRY_LEAP * typical[most:].max())
+    if len(foreign):
+        lines[: foreign[-1] + 1] = lines[foreign[-1] + 1]
 
 
 def _holds_bytes(image: np.ndarray) -> bool:

@@ -72,3 +72,15 @@ def test_layouts_agree_and_dead_pixels_do_no_harm():
 def test_what_is_not_a_frame_is_refused(frame, message):
     with pytest.raises(InputError, match=message):
         mapped(frame)
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("lines", [1, 2, 4])
+@pytest.mark.parametrize("highest", [4000, 65536])
+def test_telemetry_at_any_edge_neither_moves_the_window_nor_shows(turns, lines, highest):
+    telemetry = np.zeros((lines, 160), np.uint16)
+    telemetry[:, :60] = np.random.default_rng(0).integers(0, highest, (lines, 60))
+    (image,) = mapped(np.rot90(np.vstack([SKY, telemetry]), turns))
+    image = np.rot90(image, -turns)
+    np.testing.assert_allclose(image[:128], mapped(SKY)[0], atol=2)
+    assert (image[128:] == image[127]).all()
