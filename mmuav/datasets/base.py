@@ -172,13 +172,15 @@ class ClipDataset(BaseDataset, ABC):
             frame_number=list(numbers),
             frame_id=[number - sequence.frames.start for number in numbers],
             frame_rate=[frame_rate] * len(numbers),
+            time=[sequence.time(number) for number in numbers],
+            elapsed=[sequence.elapsed(number, numbers.step) for number in numbers],
             ori_shape=[(height, width)] * len(numbers),
         )
         if self.pixels:
             clip["img"] = [self._image(sequence, number) for number in numbers]
             if not self.test_mode:
                 to_bytes = IntensityMapper()
-                clip["img"] = [to_bytes.bgr(image, 1 / frame_rate) for image in clip["img"]]
+                clip["img"] = list(map(to_bytes.bgr, clip["img"], clip["elapsed"]))
         if sequence.truth is not None and sequence.labelled_runs(numbers):
             clip |= self._labels(sequence.truth, numbers)
         if (found := sequence.detections) is not None:

@@ -18,7 +18,8 @@ class PackClip:
     - Dicts of arrays with a row a box, which become `InstanceData`: `gt_instances` (`bboxes`,
       `instances_ids`), `given_detections` (`bboxes`, `scores`, `features`) and any others.
     - Anything else becomes metainfo: `ori_shape` (kept current by transforms), `frame_id`,
-      `frame_number`, `frame_rate`, `sequence`, `camera_shift`. None is left out.
+      `frame_number`, `frame_rate` (the usual one), `time` and `elapsed` (seconds, by the
+      recording's timestamps), `sequence`, `camera_shift`. None is left out.
     """
 
     def __call__(self, clip: dict[str, list]) -> dict:

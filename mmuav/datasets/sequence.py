@@ -8,6 +8,7 @@ from mmuav.datasets.occluders import Occluders
 from mmuav.errors import InputError
 from mmuav.io.class_names import ClassChoice
 from mmuav.io.detection_cache import SequenceDetections
+from mmuav.io.frames import Frame, elapsed_between
 from mmuav.io.labelled_frames import runs_of
 from mmuav.io.labels import read_labels
 from mmuav.io.layouts import SequenceFiles
@@ -52,8 +53,9 @@ class VideoSequence:
         labelled_frames: str | None = None,
     ) -> "VideoSequence":
         """The pixels, if there are any, decide the length and the size."""
-        recording = open_recording(files.frames) if files.frames else None
         info = files.info
+        stated = (info.frame_rate, info.length)
+        recording = open_recording(files.frames, *stated) if files.frames else None
         length = recording.length if recording else info.length
         labels = read_labels(files.truth, length, classes, labelled_frames) if files.truth else None
         truth, labelled = (labels.table, labels.frames) if labels else (None, None)
@@ -77,6 +79,19 @@ class VideoSequence:
         return runs_of(
             self.labelled[slice(*self.labelled.searchsorted([frames.start, frames.stop]))]
         )
+
+    def time(self, number: int) -> float:
+        """Seconds since frame 1, by the recording's own timestamps."""
+        times = self.recording.times if self.recording else None
+        return (number - 1) / self.frame_rate if times is None else times[number - 1]
+
+    def elapsed(self, number: int, step: int = 1) -> float:
+        """Seconds since the frame `step` before this one; the usual time if there is none."""
+        before = self.time(number - step) if number > step else None
+        return elapsed_between(before, self.time(number), self.frame_rate / step)
+
+    def frame(self, number: int) -> Frame:
+        return Frame(number, self.time(number), self.elapsed(number), self.image(number))
 
     def keep_frames(self, frames: range) -> None:
         self.frames = frames

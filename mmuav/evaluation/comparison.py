@@ -112,8 +112,9 @@ def compare(
     frame_rate: float | None = None,
 ) -> Comparison:
     """Read one sequence. `frames` limits what is scored; `read_labels` explains the next two."""
+    stated = (files.info.frame_rate, files.info.length)
     needed = with_pixels or not (files.info.length and files.info.frame_rate)
-    recording = open_recording(files.frames) if needed and files.frames else None
+    recording = open_recording(files.frames, *stated) if needed and files.frames else None
     length = recording.length if recording else files.info.length
     labels = Labels(MotTable(), np.empty(0, str))
     if files.truth:

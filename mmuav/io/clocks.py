@@ -1,7 +1,9 @@
 """From a source's timestamps, whatever their faults, to times that always rise."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+
+import numpy as np
 
 from mmuav.limits import MAX_FRAME_RATE
 
@@ -58,6 +60,12 @@ def usual_step(stamps: Sequence[float]) -> float | None:
     median = steps[(len(steps) - 1) // 2]
     ordinary = [step for step in steps if median / 1.6 < step < median * 1.6]
     return sum(ordinary) / len(ordinary)
+
+
+def times_of_all(known: Mapping[int, float]) -> list[float]:
+    """The time of each frame from 1 to the last one known. Damaged ones lie evenly in their gap."""
+    numbers, times = zip(*sorted({1: 0.0, **known}.items()), strict=True)
+    return np.interp(range(1, numbers[-1] + 1), numbers, times).tolist()
 
 
 class LiveClock:

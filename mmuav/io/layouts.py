@@ -9,6 +9,7 @@ from natsort import natsorted
 
 from mmuav.errors import InputError
 from mmuav.io.folders import list_images, list_videos
+from mmuav.io.frame_names import read_frame_names
 from mmuav.io.seqinfo import SeqInfo, read_seqinfo
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
@@ -36,8 +37,8 @@ class SequenceFiles:
     info: SeqInfo = field(default_factory=SeqInfo)
 
     def frame_rate(self, recorded: float | None) -> float:
-        """`seqinfo.ini` overrules the rate that a video records."""
-        return self.info.frame_rate or recorded or DEFAULT_FRAME_RATE
+        """The rate of the recording, opened with what `seqinfo.ini` states, or else that alone."""
+        return recorded or self.info.frame_rate or DEFAULT_FRAME_RATE
 
 
 def find_videos(folder: Path) -> dict[str, Path]:
@@ -85,7 +86,7 @@ def frame_files(source: Path) -> list[Path]:
     if not source.is_dir():
         return []
     frames = source if _holds_images(source) else mot_sequence(source).frames
-    return list_images(frames) if frames and frames.is_dir() else []
+    return read_frame_names(list_images(frames)).paths if frames and frames.is_dir() else []
 
 
 def find_result_files(folder: Path) -> dict[str, Path]:

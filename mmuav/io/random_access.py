@@ -16,7 +16,8 @@ import numpy as np
 from av.container import InputContainer
 
 from mmuav.errors import InputError
-from mmuav.io.clocks import RecordedClock
+from mmuav.io.clocks import RecordedClock, times_of_all
+from mmuav.io.damage import warn
 from mmuav.io.decoding import STRAY, decode
 from mmuav.io.folders import FrameFolder
 from mmuav.io.images import TiffStack, is_tiff_stack, read_image
@@ -72,7 +73,7 @@ class SeekableVideo:
         is_even = np.allclose(times, np.arange(len(times)) / self._own_rate, rtol=0, atol=1e-9)
         self.times = None if is_even or video.is_evenly_spaced else times
         self._to_pixels: PixelConverter | None = None
-        self._decoder: Generator[av.VideoFrame, None, None] | None = None
+        self._decoder: Generator[av.VideoFrame | None, None, None] | None = None
         self._next_number = 0
         self._process = 0
 
@@ -103,19 +104,20 @@ class SeekableVideo:
         return [clock.tick(row[0]) for row in rows]
 
     def _list_pictures(self, video: VideoFile) -> list[float]:
-        times: list[float] = []
-        stamps, keys = [], {}
-        with closing(video.pictures()) as pictures:
-            for number, time, frame in pictures:
-                if number != len(times) + 1:
-                    raise InputError(f"{self.path}: the video is damaged after frame {len(times)}")
-                times.append(time)
-                stamps.append(frame.pts)
+        times, stamps, keys = {}, set(), {}
+        try:
+            for number, time, frame in video.pictures():
+                times[number] = time
+                stamps.add(frame.pts)
                 if frame.key_frame:
                     keys[number] = frame.pts
-        if None not in stamps and len(set(stamps)) == len(stamps):
+        except InputError as error:
+            if not times:
+                raise
+            warn(str(error))
+        if None not in stamps and len(stamps) == max(times):  # no frame is lost or ambiguous
             self._key_frames = keys
-        return times
+        return times_of_all(times)
 
     def read(self, number: int) -> np.ndarray:
         """The frame with this number, from 1. Rising numbers carry on where decoding stopped."""
@@ -135,6 +137,8 @@ class SeekableVideo:
         except (av.FFmpegError, StopIteration) as error:
             self.close()
             raise InputError(f"{self.path}: frame {number} cannot be decoded") from error
+        if frame is None:
+            raise InputError(f"{self.path}: frame {number} is damaged")
         return self._to_pixels(frame)
 
     def close(self) -> None:
@@ -146,7 +150,8 @@ class SeekableVideo:
     def __getstate__(self) -> dict:
         return self.__dict__ | dict(_decoder=None, _to_pixels=None)
 
-    def _decode_from(self, key: int) -> Generator[av.VideoFrame, None, None]:
+    def _decode_from(self, key: int) -> Generator[av.VideoFrame | None, None, None]:
+        """The frames from this key frame on, with None for each that is damaged."""
         # MPEG-TS and others can land past the key frame asked for: then aim at the one before.
         wanted = self._key_frames[key]
         for earlier in reversed(self._key_numbers[1 : self._key_numbers.index(key) + 1][-2:]):
@@ -162,15 +167,14 @@ class SeekableVideo:
         with self._open() as container:
             expected = key
             for number, _, frame in decode(container, self._own_rate, str(self.path)):
-                if number > expected:
-                    return
-                if number == expected:
-                    expected += 1
+                if number >= expected:
+                    yield from [None] * (number - expected)
                     yield frame
+                    expected = number + 1
 
     def _first_frame(self) -> av.VideoFrame:
         with closing(self._decode_from(1)) as frames:
-            return next(frames)
+            return next(filter(None, frames))
 
     def _open(self) -> InputContainer:
         container = open_video(self.path)

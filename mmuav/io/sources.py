@@ -1,12 +1,11 @@
 """Tells what kind of source a user has named."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from mmuav.errors import InputError
+from mmuav.io.clocks import times_of_all
 from mmuav.io.folders import FrameFolder, list_images, list_videos
 from mmuav.io.frames import BlankFrames, FrameSource
 from mmuav.io.images import TiffStack, is_tiff_stack
@@ -55,13 +54,11 @@ def open_source(
 
 def without_pixels(source: FrameSource) -> BlankFrames:
     """A recording's frames with their true count and times, for tracking boxes from a file."""
-    length, times = source.length, None
+    length = source.length
+    times: Sequence[float] | None = None
     if isinstance(source, VideoFile):  # its header can be wrong about its length
-        numbers, known = zip(*(picture[:2] for picture in source.pictures()), strict=True)
-        length = numbers[-1]
-        if numbers[0] > 1:
-            numbers, known = (1, *numbers), (0.0, *known)
-        times = np.interp(range(1, length + 1), numbers, known).tolist()
+        times = times_of_all({number: time for number, time, _ in source.pictures()})
+        length = len(times)
     elif isinstance(source, FrameFolder | BlankFrames):
         times = source.times if source.times and len(source.times) == length else None
     return BlankFrames(source.frame_rate, length, source.size, times)

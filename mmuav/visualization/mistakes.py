@@ -50,7 +50,8 @@ def write_error_video(path: Path, comparison: Comparison) -> None:
                 shown_until = {track: end for track, end in shown_until.items() if end >= number}
                 draw_verdict(image, verdict, shown_until)
             _draw_legend(image, number)
-            video.write(image)
+            times, start = recording.times, comparison.frames.start
+            video.write(image, times[number - 1] - times[start - 1] if times else None)
     recording.close()
 
 

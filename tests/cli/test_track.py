@@ -99,15 +99,17 @@ def test_a_folder_of_videos_gives_each_its_own_tracks_despite_a_broken_one(video
     assert first.read_text() == last.read_text() != ""
 
 
-def test_damage_keeps_the_frames_before_it(mot_root, tmp_path, capsys):
+def test_damage_costs_only_the_bad_frame_and_is_said(mot_root, tmp_path, capsys):
     frames = shutil.copytree(mot_root / "SEQ-01" / "img1", tmp_path / "frames")
     (frames / "00020.png").write_bytes(b"")
-    assert track(frames, "--out", tmp_path / "t.txt", "--video", tmp_path / "t.mp4") == 1
+    assert track(frames, "--out", tmp_path / "t.txt", "--video", tmp_path / "t.mp4") == 0
     said = capsys.readouterr().err
-    assert "tracked 19 frames" in said
-    assert said.endswith("00020.png: not an image that can be decoded\n")
-    assert read_mot_file(tmp_path / "t.txt", "result").last_frame == 19
-    assert len(list(VideoFile(tmp_path / "t.mp4").frames())) == 19
+    assert "tracked 23 frames" in said
+    assert "00020.png: not an image that can be decoded, so frame 20 is skipped\n" in said
+    tracked = set(read_mot_file(tmp_path / "t.txt", "result").frames.tolist())
+    assert tracked >= {19, 21, 24} and 20 not in tracked
+    times = [frame.time for frame in VideoFile(tmp_path / "t.mp4").frames()]
+    assert times == pytest.approx([n / 25 for n in range(24) if n != 19])
 
 
 def test_ctrl_c_keeps_what_was_tracked_and_stops_every_thread(video, monkeypatch, capsys, request):
