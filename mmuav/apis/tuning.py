@@ -17,6 +17,7 @@ from mmengine.evaluator import Evaluator
 from mmuav.datasets.base import ClipDataset
 from mmuav.datasets.caching import cache_detections
 from mmuav.errors import InputError
+from mmuav.evaluation.aims import Aim
 from mmuav.models.mot.base import StreamingMOTModel
 
 SearchSpace = dict[str, tuple[float, float]]
@@ -36,11 +37,26 @@ _LOG_ODDS: SearchSpace = {"idl.match_threshold": (-3.0, 3.0), "idl.wake_threshol
 
 @dataclass(frozen=True)
 class Trial:
-    """Settings under `model.tracker`, by dotted name, and their HOTA."""
+    """Settings under `model.tracker`, by dotted name, and what they scored."""
 
     settings: dict[str, float]
-    hota: float
-    first_frame_boxes: bool
+    scores: dict[str, float]
+    aim: Aim
+
+    @property
+    def merit(self) -> float:
+        return self.aim.merit(self.scores)
+
+    @property
+    def hota(self) -> float:
+        return self.scores["HOTA"]
+
+    @property
+    def first_frame_boxes(self) -> bool:
+        return bool(self.scores["first_frame_boxes"])
+
+    def shown(self, score: str) -> str:
+        return f"{self.scores[score]:.2f}" if score in self.scores else "none"
 
 
 def search_space(config: Config) -> SearchSpace:
@@ -61,7 +77,9 @@ def search_space(config: Config) -> SearchSpace:
     return dict(space)
 
 
-def search(config: Config, model: StreamingMOTModel, trials: int) -> Iterator[Trial]:
+def search(
+    config: Config, model: StreamingMOTModel, trials: int, aim: Aim | None = None
+) -> Iterator[Trial]:
     """Try the config's own settings, then Optuna's, each in place of `model.tracker`."""
     try:
         import optuna
@@ -69,14 +87,14 @@ def search(config: Config, model: StreamingMOTModel, trials: int) -> Iterator[Tr
         raise InputError("tuning needs Optuna: pip install optuna") from None
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    space = search_space(config)
+    space, aim = search_space(config), aim or Aim()
     own = {name: _setting(config.model.tracker, name) for name in space}
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     study.enqueue_trial(own)
     weights, device = model.tracker.state_dict(), model.data_preprocessor.device
     with TemporaryDirectory() as cache:
         dataset = _with_detections(config.val_dataloader.dataset, model, Path(cache))
-        for _ in range(trials):
+        for number in range(trials):
             trial = study.ask()
             settings = {name: _suggest(trial, name, own[name], *space[name]) for name in space}
             changed = Config(deepcopy(config.model.tracker))
@@ -84,8 +102,9 @@ def search(config: Config, model: StreamingMOTModel, trials: int) -> Iterator[Tr
             model.tracker = MODELS.build(changed.to_dict()).to(device).eval()
             model.tracker.load_state_dict(weights)
             scores = _test(model, dataset, Evaluator(config.val_evaluator))
-            study.tell(trial, scores["HOTA"])
-            yield Trial(settings, scores["HOTA"], bool(scores["first_frame_boxes"]))
+            aim = aim if number else aim.from_start(scores)
+            study.tell(trial, aim.merit(scores))
+            yield Trial(settings, scores, aim)
 
 
 def tuned_config(trial: Trial, base: Path, path: Path) -> str:
@@ -93,8 +112,9 @@ def tuned_config(trial: Trial, base: Path, path: Path) -> str:
     tracker = Config()
     tracker.merge_from_dict(trial.settings)
     relative = os.path.relpath(base.resolve(), path.resolve().parent)
+    score = f"{trial.aim.score} {trial.shown(trial.aim.score)}"
     return (
-        f'"""Thresholds from `mmuav tune`: HOTA {trial.hota:.2f} on the set that chose them."""\n\n'
+        f'"""Thresholds from `mmuav tune`: {score} on the set that chose them."""\n\n'
         f"_base_ = {relative!r}\n\n"
         f"{Config(dict(model=dict(tracker=tracker.to_dict()))).pretty_text}"
     )

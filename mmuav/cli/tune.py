@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mmuav.cli.messages import say, with_progress
 from mmuav.errors import InputError
+from mmuav.evaluation.aims import AIMS, Aim
 from mmuav.io.writable import check_writable
 from mmuav.shipped import config_path
 
@@ -13,7 +14,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser(
         "tune",
         help="search the tracker's thresholds on your validation videos",
-        description="Search the tracker's thresholds for the best HOTA on a config's validation "
+        description="Search the tracker's thresholds for the best score on a config's validation "
         "set, and write them as a config. The best so far is kept if you interrupt it.",
     )
     parser.add_argument("config", metavar="CONFIG", help="a config, which is run as Python")
@@ -21,6 +22,15 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the new config")
     parser.add_argument(
         "--trials", type=int, default=40, help="how many settings to try (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--aim", choices=AIMS, default="HOTA", help="the score to improve (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--max-false-tracks", type=float, metavar="N", help="allow at most so many a minute"
+    )
+    parser.add_argument(
+        "--min-recall", type=float, metavar="PERCENT", help="need at least this centre_recall"
     )
     parser.add_argument("--device", default="cpu", help="such as cuda:0 (default: %(default)s)")
     parser.set_defaults(run=run)
@@ -33,6 +43,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.out}: a config's name must end in .py")
     if args.trials < 1:
         raise InputError("--trials must be 1 or more")
+    if not ((args.max_false_tracks or 0) >= 0 and 0 <= (args.min_recall or 0) <= 100):
+        raise InputError("--max-false-tracks must be 0 or more, and --min-recall from 0 to 100")
 
     from mmengine.logging import MMLogger
 
@@ -45,13 +57,24 @@ def run(args: argparse.Namespace) -> None:
     args.out.parent.mkdir(parents=True, exist_ok=True)
     records: list[Trial] = []
     with blaming_config(args.config):
-        for trial in with_progress(search(config, model, args.trials), "Trials", args.trials):
-            if not records or trial.hota > records[-1].hota:
+        aim = Aim(args.aim, args.max_false_tracks, args.min_recall)
+        for trial in with_progress(search(config, model, args.trials, aim), "Trials", args.trials):
+            if not records or trial.merit > records[-1].merit:
                 records.append(trial)
                 args.out.write_text(tuned_config(trial, base, args.out), encoding="utf-8")
     own, best = records[0], records[-1]
     boxes = "used" if best.first_frame_boxes else "not used"
-    print(f"Validation HOTA: {own.hota:.2f} -> {best.hota:.2f} (first-frame boxes {boxes})")
+    change = f"{own.shown(args.aim)} -> {best.shown(args.aim)}"
+    print(f"Validation {args.aim}: {change} (first-frame boxes {boxes})")
+    for score in ("centre_IDF1", "centre_recall", "false_tracks_per_minute"):
+        if score != args.aim:
+            print(f"Validation {score}: {own.shown(score)} -> {best.shown(score)}")
     for name, value in best.settings.items():
         print(f"  {name}: {own.settings[name]} -> {value}")
+    if best.aim.excess(best.scores):
+        say("mmuav: warning: no trial kept within the limits; this one came nearest")
+    if "centre_recall" not in best.scores:
+        say(
+            "mmuav: warning: no video shows a drone, so nothing checked that drones are still found"
+        )
     say(f"Wrote {args.out}")

@@ -24,15 +24,16 @@ def read_anti_uav(path: Path, length: int | None = None) -> tuple[MotTable, np.n
         raise InputError(f"{path}: exist has {len(exist)} entries, but gt_rect has {len(rects)}")
     if length is not None and len(rects) > length:
         raise InputError(f"{path}: labels {len(rects)} frames, but the video has {length}")
-    boxes = np.array([_box(path, n, rect) for n, rect in enumerate(rects, 1)]).reshape(-1, 4)
-    present = has_box = (boxes[:, 2:] > 0).all(1)
-    if exist is not None:
-        for number, flag in enumerate(exist, 1):
-            if flag not in (0, 1):
-                raise InputError(f"{path}: exist is {flag!r:.40} in frame {number}, not 0 or 1")
-        present = np.array(exist, bool)
+    for number, flag in enumerate(exist or (), 1):
+        if flag not in (0, 1):
+            raise InputError(f"{path}: exist is {flag!r:.40} in frame {number}, not 0 or 1")
+    shown = enumerate(zip(rects, exist or [1] * len(rects), strict=True), 1)
+    boxes = np.array([_box(path, n, rect if flag else None) for n, (rect, flag) in shown])
+    boxes = boxes.reshape(-1, 4)
+    has_box = (boxes[:, 2:] > 0).all(1)
+    present = has_box if exist is None else np.array(exist, bool)
     boxes[:, 2:] += boxes[:, :2]
-    rows = np.flatnonzero(present & has_box)
+    rows = np.flatnonzero(has_box)
     ids, classes = np.ones(len(rows), np.int64), np.full(len(rows), TARGET_CLASS)
     table = MotTable(rows + 1, ids, boxes[rows], np.ones(len(rows)), classes)
     return table, np.flatnonzero(has_box | ~present) + 1

@@ -120,17 +120,25 @@ def read_box_rows(path: Path, last_frame: int | None = None, member: str | None 
         rest,
     )
     _check_frames(rows, last_frame)
+    if names is not None:
+        rows.refuse(names == "", "the class is missing")
     _check_meaning(rows, values, by_place=not any(_meanings(cells)[2:6]))
     return replace(rows, frames=rows.frames.astype(np.int64))
 
 
+def _meaning(name: str) -> str | None:
+    plain = re.sub("[^a-z0-9]", "", name.lower())
+    return next((key for key, names in _COLUMN_NAMES.items() if re.fullmatch(names, plain)), None)
+
+
+def _header(cells: CellRows) -> tuple[int, list[str]]:
+    """The line and the cells of the heading that names most columns; another may give units."""
+    return max(cells.headings, key=lambda row: len(set(map(_meaning, row[1]))), default=(0, []))
+
+
 def _meanings(cells: CellRows) -> list[str | None]:
     """What the header calls each column."""
-    plain = (re.sub("[^a-z0-9]", "", n.lower()) for n in (cells.header[1] if cells.header else ()))
-    return [
-        next((key for key, pattern in _COLUMN_NAMES.items() if re.fullmatch(pattern, name)), None)
-        for name in plain
-    ]
+    return [_meaning(name) for name in _header(cells)[1]]
 
 
 def _columns_by_name(cells: CellRows) -> dict[str, int]:
@@ -138,9 +146,9 @@ def _columns_by_name(cells: CellRows) -> dict[str, int]:
     meanings = _meanings(cells)
     usual = zip(meanings, _MOT_COLUMNS, strict=False)
     other = next((i for i, (said, mot) in enumerate(usual) if said not in (None, mot)), None)
-    if other is None or cells.header is None:
+    if other is None:
         return {}
-    line, names = cells.header
+    line, names = _header(cells)
     places = {key: meanings.index(key) for key in meanings if key}
     form = next((form for form in _BOX_FORMS if places.keys() >= set(form)), None)
     if form is None or "frame" not in places:

@@ -1,6 +1,7 @@
 """What labellers call their classes, and which of them the user wants."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,7 +27,7 @@ _SYNONYMS = {
 
 def usual_name(name: str) -> str:
     """In lower case, and in the project's word where it has one: "UAV" is "drone"."""
-    plain = re.sub(r"[\W_]+", " ", name.casefold()).strip()
+    plain = re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
     return next((usual for usual, words in _SYNONYMS.items() if re.fullmatch(words, plain)), plain)
 
 

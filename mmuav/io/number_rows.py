@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,9 @@ import numpy as np
 from mmuav.errors import InputError
 from mmuav.io.text import read_text
 
-_PADDING = " \t\xa0,;|\"'"
+_PADDING = " \t,;|\"'`"
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #REF!
+_THOUSANDS = r"\s*-?[1-9]\d{0,2}[.,]\d{3}\s*"
 _FIRST_NAME = re.compile(r"\W*(frame|class)", re.IGNORECASE)
 
 
@@ -31,13 +34,15 @@ class CellRows:
         where: The file, as messages name it.
         cells: Each row's, without the empty ones at its end.
         lines: The line of the file that each row is on, from 1, (N,).
-        header: The line number and the cells of the row that names the columns, if there is one.
+        headings: The line number and the cells of each line above them that may be a header.
+        separator: What parts the cells.
     """
 
     where: Path
     cells: list[list[str]]
     lines: np.ndarray
-    header: tuple[int, list[str]] | None
+    headings: list[tuple[int, list[str]]]
+    separator: str
 
     def common_width(self, at_least: int) -> int:
         """The number of columns, which must be the same in all rows."""
@@ -61,6 +66,8 @@ class CellRows:
         rows = [[cells[c] if c < len(cells) else "" for c in columns] for cells in self.cells]
         if any("," in cell for cells in rows for cell in cells):
             rows = _with_decimal_points(self.where, rows, self.lines)
+        elif self.separator == ";":
+            _check_points(self.where, rows, self.lines)
         try:
             return np.array(rows, dtype=np.float64).reshape(len(rows), len(columns))
         except ValueError:
@@ -83,31 +90,29 @@ def read_number_rows(path: Path, min_columns: int) -> NumberRows:
 def read_cells(path: Path, header_columns: int, member: str | None = None) -> CellRows:
     """Read rows separated by commas, semicolons, tabs, bars or spaces.
 
-    Empty rows, `#` comments and titles are skipped. The last line above the numbers that has
-    `header_columns` cells or more is the header.
+    Empty rows, `#` comments and titles are skipped. A line above the numbers may be a header if
+    it has `header_columns` cells or more.
     """
-    numbered = [
-        (number, line.strip(" "))
-        for number, line in enumerate(read_text(path, member).split("\n"), 1)
-        if line.strip(_PADDING)
-    ]
+    text = unicodedata.normalize("NFKC", read_text(path, member)).replace("\N{MINUS SIGN}", "-")
+    lines = enumerate(text.split("\n"), 1)
+    numbered = [(number, line.strip(" ")) for number, line in lines if line.strip(_PADDING)]
     start = next((i for i, (_, line) in enumerate(numbered) if _is_data(line)), len(numbered))
     headings = [(number, _cells([line.lstrip("# ")])[0]) for number, line in numbered[:start]]
-    header = next((row for row in reversed(headings) if len(row[1]) >= header_columns), None)
-    body = [(number, line) for number, line in numbered[start:] if not line.startswith("#")]
-    prose = [number for number, line in numbered[:start] if not line.startswith("#")]
-    if prose and not body and not (header and _FIRST_NAME.match(header[1][0])):
+    headings = [heading for heading in headings if len(heading[1]) >= header_columns]
+    body = [(number, line) for number, line in numbered[start:] if not _COMMENT.match(line)]
+    prose = [number for number, line in numbered[:start] if not _COMMENT.match(line)]
+    if prose and not body and not any(any(map(_FIRST_NAME.match, row)) for _, row in headings):
         raise InputError(f"{path}:{prose[0]}: this is text, not rows of numbers")
-    cells = _cells([line for _, line in body]) if body else []
-    return CellRows(path, cells, np.array([number for number, _ in body], np.int64), header)
+    numbers, rows = np.array([number for number, _ in body], np.int64), [line for _, line in body]
+    return CellRows(path, _cells(rows), numbers, headings, _separator(rows))
 
 
 def _is_data(line: str) -> bool:
     """A damaged first row counts as data, so that it is reported and not skipped as a title."""
-    if line.startswith("#"):
+    if _COMMENT.match(line):
         return False
     numbers = [_is_number(cell.replace(",", ".")) for cell in _cells([line])[0]]
-    return all(numbers[:2]) or sum(numbers) >= 4
+    return all(numbers[:2]) or sum(numbers) >= (3 if len(numbers) == 4 else 4)
 
 
 def _is_number(cell: str) -> bool:
@@ -118,10 +123,16 @@ def _is_number(cell: str) -> bool:
     return True
 
 
+def _separator(lines: list[str]) -> str:
+    """That of the first line. A stray tab or bar inside a cell does not make a row of boxes."""
+    first = lines[0].rstrip(_PADDING) if lines else ""
+    return next((s for least in (3, 1) for s in ";\t|," if first.count(s) >= least), " ")
+
+
 def _cells(lines: list[str]) -> list[list[str]]:
     """Split by the first line's separator, and drop empty cells at the end of a row."""
-    separator = next((s for s in ";\t|," if s in lines[0].rstrip(_PADDING)), " ")
-    lines = [line.rstrip(" \t\xa0" + separator) for line in lines]
+    separator = _separator(lines)
+    lines = [line.rstrip(" \t" + separator) for line in lines]
     if separator == " ":
         return [line.replace('"', "").split() for line in lines]
     return [
@@ -135,11 +146,21 @@ def _split_quoted(line: str, separator: str) -> list[str]:
     )
 
 
+def _check_points(path: Path, rows: list[list[str]], lines: np.ndarray) -> None:
+    """Where semicolons part the cells, a 1.200 among whole numbers may well be 1200."""
+    for column in zip(*rows, strict=True):
+        pointed = [(n, cell) for n, cell in zip(lines, column, strict=True) if "." in cell]
+        if 0 < len(pointed) < len(rows) and all(re.fullmatch(_THOUSANDS, c) for _, c in pointed):
+            number, cell = pointed[0]
+            cause = f"the point in {cell!r} is ambiguous; do not group thousands"
+            raise InputError(f"{path}:{number}: {cause}")
+
+
 def _with_decimal_points(path: Path, rows: list[list[str]], lines: np.ndarray) -> list[list[str]]:
     """Read commas inside cells as decimal marks, unless they may be grouping thousands."""
     with_comma = [(n, c) for n, cells in zip(lines, rows, strict=True) for c in cells if "," in c]
     has_points = any("." in cell for cells in rows for cell in cells)
-    if has_points or all(re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", c) for _, c in with_comma):
+    if has_points or all(re.fullmatch(_THOUSANDS, c) for _, c in with_comma):
         number, cell = with_comma[0]
         raise InputError(
             f"{path}:{number}: the comma in {cell[:40]!r} is ambiguous; "

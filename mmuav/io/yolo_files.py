@@ -41,8 +41,9 @@ def read_yolo_file(path: Path | None) -> YoloBoxes:
     if path is None or not path.exists():
         return YoloBoxes(np.empty(0, np.int64), np.empty((0, 4)), np.empty(0))
     cells = read_cells(path, header_columns=5)
-    if cells.header and re.search(r"(?i)\b[xy]_?(1|2|min|max)\b|left", " ".join(cells.header[1])):
-        raise InputError(f"{path}:{cells.header[0]}: YOLO's columns are class, centre and size")
+    for line, names in cells.headings:
+        if re.search(r"(?i)\b[xy]_?(1|2|min|max)\b|left", " ".join(names)):
+            raise InputError(f"{path}:{line}: YOLO's columns are class, centre and size")
 
     def refuse(faulty: np.ndarray, cause: str) -> None:
         if faulty.any():

@@ -62,3 +62,24 @@ def test_each_recipe_is_searched_in_its_own_units():
     )
     assert default["idl.match_threshold"][0] < 0 < paper["idl.match_threshold"][0]
     assert "report.max_coast" in default.keys() - paper.keys()
+
+
+def test_aiming_at_false_tracks_silences_a_drone_free_site_but_not_the_drones(
+    config, tmp_path, capsys
+):
+    """The site's false boxes score 0.5 and the drones 0.8. The config believes both."""
+    data = tmp_path / "data"
+    shutil.copytree(data / "SEQ-03", data / "site")
+    (data / "site" / "gt" / "gt.txt").write_text("")
+    for name, score in (("SEQ-03", "0.800"), ("site", "0.500")):
+        detections = data / name / "det" / "det.txt"
+        detections.write_text(detections.read_text().replace("0.300", score))
+    with config.open("a") as file:
+        file.write("model['tracker']['tracker'].update(init_track_thr=0.2)\n")
+        file.write("model['tracker']['tracker']['obj_score_thrs'].update(high=0.1, low=0.05)\n")
+        file.write("search_space = {'tracker.init_track_thr': (0.2, 0.99)}")
+    options = ["--aim", "false_tracks_per_minute", "--trials", "4"]
+    assert main(["tune", str(config), "--out", str(tmp_path / "tuned.py"), *options]) == 0
+    output = capsys.readouterr().out
+    assert "false_tracks_per_minute: 250.00 -> 0.00" in output  # 4 in two halves of 0.48 s
+    assert "centre_recall: 100.00 -> 100.00" in output
