@@ -40,7 +40,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["mmuav*"]),
-    package_data={"mmuav": ["py.typed", "weights/*.pth", "**/*.html", ".mim/**/*"]},
+    package_data={"mmuav": ["py.typed", "weights/**/*", "**/*.html", ".mim/**/*"]},
     exclude_package_data={"mmuav": ["*.pyc"]},
     install_requires=requirements("runtime"),
     extras_require={name: requirements(name) for name in ("optional", "timm", "tests")},

@@ -18,4 +18,12 @@ def config_path(name: str | Path) -> Path:
 
 def weights_path(name: str | Path) -> Path:
     """A shipped model's weights. Any other name is taken as a path."""
-    return _PACKAGE / "weights" / f"{name}.pth" if name in SHIPPED_MODELS else Path(name)
+    if name not in SHIPPED_MODELS:
+        return Path(name)
+    suffix = ".pth" if name in ("compact", "nano") else ".safetensors"  # those two came first
+    return _PACKAGE / "weights" / f"{name}{suffix}"
+
+
+def exported_path(name: str) -> Path:
+    """The folder that `mmuav export` wrote for a shipped model."""
+    return _PACKAGE / "weights" / name

@@ -1,121 +1,145 @@
-"""From a config and a checkpoint to a model that is ready to track."""
+"""Chooses how a model runs. The plugin is imported only for a config, a checkpoint or torch."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import logging
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-import torch
-from mmdet.registry import MODELS
-from mmengine.config import Config
-from mmengine.registry import init_default_scope
-
-import mmuav.plugin  # noqa: F401
-from mmuav.deploy import BACKENDS
-from mmuav.deploy.accelerate import use_graphs, use_torch
-from mmuav.deploy.export import export
-from mmuav.engine.checkpoints import load_weights
 from mmuav.errors import InputError
+from mmuav.extras import require
+from mmuav.io.frames import FrameSource
 from mmuav.io.sources import open_recorded_frames
-from mmuav.models.mot.base import StreamingMOTModel
-from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, weights_path
+from mmuav.runtime import BACKENDS, PRECISIONS
+from mmuav.runtime.description import DESCRIPTION_FILE, Description
+from mmuav.runtime.exported import ExportedModel, read_graphs
+from mmuav.runtime.model import Model
+from mmuav.runtime.tracker import BoxTracker
+from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, exported_path
+
+_PRECISIONS = dict(torch=PRECISIONS, onnxruntime=PRECISIONS[:1], openvino=PRECISIONS[:2])
 
 
 def load_model(
-    config: str | Path = DEFAULT_MODEL,
+    config: str | Path | None = None,
     checkpoint: str | Path | None = None,
     *,
     device: str = "cpu",
-    backend: str = "torch",
+    backend: str | None = None,
     int8: str | Path | None = None,
     exported: str | Path | None = None,
-) -> StreamingMOTModel:
+    precision: str = "float32",
+    cfg_options: Mapping[str, Any] | None = None,
+) -> Model:
     """Load a model, which any number of `Tracker`s can share.
 
     Args:
-        config: A shipped model's name, or a config file. A config is Python, and is run.
+        config: A shipped model's name, a folder that `mmuav export` wrote, or a config file, which
+            is Python and is run. None is the default model, or the one that `checkpoint` or
+            `exported` belongs to.
         checkpoint: A file of weights, or a shipped model's name. A shipped model has its own.
         device: Such as "cpu" or "cuda:0".
-        backend: What runs the detector: "torch", "onnxruntime" or "openvino".
+        backend: What runs the detector: "torch", "onnxruntime" or "openvino". By default ONNX
+            Runtime for a shipped or exported model in float32 on the CPU, and otherwise torch.
         int8: A typical recording. The last two backends then run the detector in int8.
-        exported: A folder that `mmuav export` wrote for this model, for the last two backends.
+        exported: A folder that `mmuav export` wrote.
+        precision: The detector's: "float32", "bfloat16" (torch, OpenVINO) or "float16" (a GPU).
+        cfg_options: Settings to change, by dotted key, such as `model.tracker.min_score`.
 
     Raises:
         InputError: A file cannot be used, or the checkpoint does not fit the config.
     """
+    if config not in (None, *SHIPPED_MODELS) and Path(str(config)).is_dir() and not exported:
+        config, exported = None, config
+    stands_alone = config in (None, *SHIPPED_MODELS) and checkpoint in (None, config)
+    if backend is None:
+        plain = stands_alone and device == "cpu" and precision == "float32"
+        backend = "onnxruntime" if plain or int8 or exported else "torch"
+    _check_choices(backend, device, precision, int8, exported)
+    calibration = open_recorded_frames(str(int8)) if int8 else None
+    folder, options = Path(exported) if exported else None, cfg_options or {}
+
+    model: Model
+    if backend == "torch":
+        loading = require("mmuav.deploy.loading")
+        plain_model = loading.load_plain_model(config, checkpoint, device, options)
+        model = loading.speed_up(plain_model, precision)
+    else:
+        with TemporaryDirectory() as scratch:
+            tracker = None
+            if stands_alone:
+                folder, description = _find_export(config and str(config), folder)
+                description = description.overridden(options)
+            else:
+                description, tracker = _describe(config, checkpoint, options, folder, Path(scratch))
+                folder = folder or Path(scratch)
+            if calibration is not None:
+                folder = _in_int8(folder, description, calibration, Path(scratch))
+            model = ExportedModel(folder, description, backend, precision, tracker)
+    logging.getLogger("mmuav").info("the detector runs in %s", model.engine)
+    return model
+
+
+def _check_choices(backend: str, device: str, precision: str, int8: Any, exported: Any) -> None:
     if backend not in BACKENDS:
         raise InputError(f"backend {backend}: choose from {', '.join(BACKENDS)}")
     if backend == "torch" and (int8 or exported):
         raise InputError("int8 and exported graphs need the backend onnxruntime or openvino")
     if backend != "torch" and device != "cpu":
         raise InputError(f"backend {backend} runs on the CPU only")
+    if precision not in _PRECISIONS[backend]:
+        offered = ", ".join(_PRECISIONS[backend])
+        raise InputError(f"precision {precision}: backend {backend} offers {offered}")
     if int8 and exported:
         raise InputError(f"{exported}: is exported already; mmuav export --int8 quantises")
-    calibration = open_recorded_frames(str(int8)) if int8 else None
-
-    model = load_plain_model(config, checkpoint, device)
-    if backend == "torch":
-        use_torch(model)
-    elif exported:
-        use_graphs(model, backend, Path(exported))
-    else:
-        with TemporaryDirectory() as folder:
-            export(model, Path(folder), calibration)
-            use_graphs(model, backend, Path(folder))
-    return model
 
 
-def load_plain_model(
-    config: str | Path = DEFAULT_MODEL, checkpoint: str | Path | None = None, device: str = "cpu"
-) -> StreamingMOTModel:
-    """The model as `mim test` runs it, with no part swapped for a faster one."""
-    _check_device(device)
-    model = _build(config_path(config))
-    if checkpoint is None and config in SHIPPED_MODELS:
-        checkpoint = config
-    if checkpoint is not None:
-        load_weights(model, weights_path(checkpoint))
-    elif any(True for _ in model.parameters()):
-        shipped = " or ".join(SHIPPED_MODELS)
-        raise InputError(f"{config}: needs a checkpoint: a file, or the shipped {shipped}")
-    return model.to(device).eval()
+def _find_export(name: str | None, folder: Path | None) -> tuple[Path, Description]:
+    """The graphs and settings of a shipped model, of a folder, or of a folder of that model."""
+    if folder is None:
+        folder = exported_path(name or DEFAULT_MODEL)
+        return folder, Description.read(folder)
+    if (folder / DESCRIPTION_FILE).exists():
+        own = Description.read(folder)
+        if name and own.detector_graphs != Description.read(exported_path(name)).detector_graphs:
+            raise InputError(f"{folder}: was not exported from this model and checkpoint")
+        return folder, own
+    # Version 1 wrote graphs alone, which say whose weights they hold.
+    for shipped in (name,) if name else SHIPPED_MODELS:
+        description = Description.read(exported_path(shipped))
+        with suppress(*() if name else (InputError,)):
+            read_graphs(folder, description.detector_graphs)
+            return folder, description
+    raise InputError(
+        f"{folder / DESCRIPTION_FILE}: missing or damaged; mmuav export writes it. "
+        "Graphs without it need the config and checkpoint that they came from"
+    )
 
 
-def _check_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"device {device}: {_first_line(error)}") from error
+def _describe(
+    config: str | Path | None,
+    checkpoint: str | Path | None,
+    options: Mapping[str, Any],
+    folder: Path | None,
+    scratch: Path,
+) -> tuple[Description, BoxTracker | None]:
+    """A config's settings, and its tracker if no graphs stand for it. Without `folder`, export."""
+    loading, export = require("mmuav.deploy.loading"), require("mmuav.deploy.export")
+    model = loading.load_plain_model(config, checkpoint, cfg_options=options)
+    description, graphs = export.describe(model)
+    if folder is None:
+        export.write_graphs(graphs, scratch)
+    written = [((folder or scratch) / f"{n}.onnx").exists() for n in description.tracker_graphs]
+    return description, None if any(written) else model.tracker
 
 
-def read_config(config: str | Path) -> Config:
-    """A shipped model's config, or a file's."""
-    path = config_path(config)
-    if not path.is_file():
-        raise InputError(f"{path}: neither a config file nor one of {', '.join(SHIPPED_MODELS)}")
-    init_default_scope("mmdet")
-    with blaming_config(path):
-        return Config.fromfile(path)
+def _in_int8(folder: Path, description: Description, typical: FrameSource, scratch: Path) -> Path:
+    from mmuav.apis.quantising import quantise_detector
 
-
-@contextmanager
-def blaming_config(path: str | Path) -> Iterator[None]:
-    """Report in one line whatever goes wrong while a config is run or built."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # a config is a program, and can fail in any way
-        raise InputError(f"{path}: {type(error).__name__}: {_first_line(error)}") from error
-
-
-def _build(path: Path) -> StreamingMOTModel:
-    with blaming_config(path):
-        model = MODELS.build(read_config(path).model)
-    if not isinstance(model, StreamingMOTModel):
-        raise InputError(f"{path}: {type(model).__name__} is not one of mmuav's tracking models")
-    return model
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+    if folder != scratch:
+        for graph in folder.glob("*.onnx"):
+            shutil.copyfile(graph, scratch / graph.name)
+    quantise_detector(scratch, description, typical)
+    return scratch

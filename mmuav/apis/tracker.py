@@ -1,48 +1,60 @@
 """Tracking from Python, a frame at a time."""
 
 import math
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from mmuav.apis.models import load_model
 from mmuav.errors import InputError
-from mmuav.io.frames import check_frame_size
+from mmuav.io.frames import Frame, check_frame_size
 from mmuav.limits import MAX_FRAME_RATE
-from mmuav.models.mot.base import StreamingMOTModel
-from mmuav.shipped import DEFAULT_MODEL
+from mmuav.runtime.model import Model
 from mmuav.structures.detections import Detections
 from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo
+from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
 from mmuav.structures.tracks import DormantTracks, Tracks
 
 
 class Tracker:
     """Tracks one stream. A call that raises `InputError` for its arguments changes nothing.
 
+    It can be pickled or deep-copied at any frame, and the copy goes on alike.
+
     Args:
-        model: A shipped model's name, or a model from `load_model`, which trackers can share.
+        model: A shipped model's name, a folder that `mmuav export` wrote, or a model from
+            `load_model`, which trackers can share. None is the default model.
         frame_rate: Frames a second, for frames that come without a timestamp.
+        ignore: A mask of the frames' size. No track is reported where it is not zero.
+        sensitivity: From 0 for few false alarms to 1 for few misses.
+        classes: "drone", or "all" for every flying thing.
     """
 
     def __init__(
         self,
-        model: str | StreamingMOTModel = DEFAULT_MODEL,
+        model: str | Path | Model | None = None,
         frame_rate: float = DEFAULT_FRAME_RATE,
+        *,
+        ignore: np.ndarray | None = None,
+        sensitivity: float = DEFAULT_SENSITIVITY,
+        classes: str = "drone",
     ) -> None:
         if not 0 < frame_rate <= MAX_FRAME_RATE:
             raise InputError(f"frame_rate is {frame_rate}; it must be in (0, {MAX_FRAME_RATE}]")
-        self._model = load_model(model) if isinstance(model, str) else model
+        self._settings = StreamSettings(ignore, sensitivity, classes)
+        self._model = model if isinstance(model, Model) else load_model(model)
         self._frame_rate = frame_rate
         self.reset()
 
-    @torch.inference_mode()
     def reset(self) -> None:
         """Forget every track, and begin a new stream."""
-        self._stream = self._model.new_stream()
+        self._stream = self._model.new_stream(self._settings)
         self._time: float | None = None
+        self._size: tuple[int, int] | None = None
 
-    @torch.inference_mode()
     def update(self, frame: np.ndarray, timestamp: float | None = None) -> Tracks:
         """Detect and track in the next frame.
 
@@ -51,10 +63,9 @@ class Tracker:
             timestamp: Seconds on any clock, later than the last frame's.
         """
         elapsed = self._elapsed(timestamp)
-        prepared = self._model.prepare(self._stream, frame, elapsed)
-        return self._associate(self._model.detect([prepared])[0], prepared.info, timestamp)
+        prepared = self._model.prepare(self._stream, frame, elapsed + self._stream.skipped)
+        return self._advance(self._model.detect([prepared])[0], prepared.info, elapsed, timestamp)
 
-    @torch.inference_mode()
     def update_boxes(
         self,
         boxes: ArrayLike,
@@ -62,24 +73,36 @@ class Tracker:
         timestamp: float | None = None,
         frame_size: tuple[int, int] | None = None,
     ) -> Tracks:
-        """Track another detector's boxes. Call it for every frame, even one with no boxes.
+        """Track another detector's boxes. Give it empty ones if the detector found nothing.
 
         Args:
-            boxes: Left, top, right, bottom in pixels, (N, 4).
-            scores: Confidence from 0 to 1, (N,).
+            boxes: Left, top, right, bottom in pixels, (N, 4): an array, a list, or a torch tensor
+                of any float type on any device.
+            scores: Confidence from 0 to 1, (N,), likewise.
             timestamp: Seconds on any clock, later than the last frame's.
             frame_size: Width and height, so that tracks which leave the frame can end.
         """
         if frame_size is not None:
             check_frame_size(*frame_size, "frame_size")
-        info = FrameInfo(frame_size, self._elapsed(timestamp))
-        detections = as_detections(boxes, scores, self._model.data_preprocessor.device)
-        return self._associate(detections, info, timestamp)
+        elapsed = self._elapsed(timestamp)
+        info = FrameInfo(frame_size, elapsed + self._stream.skipped)
+        return self._advance(as_detections(boxes, scores), info, elapsed, timestamp)
 
-    @torch.inference_mode()
+    def skip(self, timestamp: float | None = None) -> Tracks:
+        """For a frame on which no detector was run: the last tracks, moved on. None is missed."""
+        elapsed = self._elapsed(timestamp)
+        return self._advance(None, FrameInfo(self._size, elapsed), elapsed, timestamp)
+
     def dormant(self) -> DormantTracks:
         """The targets that are out of sight but remembered, and where they should be now."""
         return self._model.tracker.dormant(self._stream.tracker)
+
+    def __deepcopy__(self, memo: dict) -> "Tracker":
+        """The copy shares the model, which holds nothing of a stream."""
+        copy = memo[id(self)] = object.__new__(type(self))
+        memo.setdefault(id(self._model), self._model)
+        vars(copy).update(deepcopy(vars(self), memo))
+        return copy
 
     def _elapsed(self, timestamp: float | None) -> float:
         if timestamp is not None and not math.isfinite(timestamp):
@@ -90,21 +113,25 @@ class Tracker:
             raise InputError(f"timestamp {timestamp} is not after the last frame's, {self._time}")
         return float(timestamp) - self._time
 
-    def _associate(self, found: Detections, info: FrameInfo, timestamp: float | None) -> Tracks:
-        tracks = self._model.associate(self._stream, found, info)
+    def _advance(
+        self, found: Detections | None, info: FrameInfo, elapsed: float, timestamp: float | None
+    ) -> Tracks:
+        frame = Frame(number=1, time=0.0, elapsed=elapsed, image=None)
+        tracks = self._model.advance(self._stream, frame, found, info).tracks
+        self._size = info.size
         if timestamp is not None:
             self._time = float(timestamp)
         elif self._time is not None:
-            self._time += info.elapsed
+            self._time += elapsed
         return tracks
 
 
-def as_detections(boxes: ArrayLike, scores: ArrayLike, device: torch.device) -> Detections:
+def as_detections(boxes: ArrayLike, scores: ArrayLike) -> Detections:
     """Copy and check (N, 4) boxes and (N,) scores."""
     try:
         with np.errstate(over="ignore"):  # the model skips what becomes infinite
-            boxes, scores = (np.asarray(values).astype(np.float32) for values in (boxes, scores))
-    except (TypeError, ValueError) as error:
+            boxes, scores = (np.asarray(_on_host(v)).astype(np.float32) for v in (boxes, scores))
+    except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"boxes and scores must be arrays of numbers: {error}") from error
     if boxes.size == 0:
         boxes = boxes.reshape(0, 4)
@@ -114,4 +141,9 @@ def as_detections(boxes: ArrayLike, scores: ArrayLike, device: torch.device) -> 
         )
     if len(outside := scores[(scores < 0) | (scores > 1)]):
         raise InputError(f"score {outside[0]:g} is not from 0 to 1")
-    return Detections(torch.from_numpy(boxes).to(device), torch.from_numpy(scores).to(device))
+    return Detections(boxes, scores)
+
+
+def _on_host(values: Any) -> Any:
+    """numpy takes no tensor that is on a GPU, has gradients, or is in bfloat16."""
+    return values.detach().cpu().float().numpy() if hasattr(values, "detach") else values

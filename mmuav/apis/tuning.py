@@ -19,6 +19,7 @@ from mmuav.datasets.caching import cache_detections
 from mmuav.errors import InputError
 from mmuav.evaluation.aims import Aim
 from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.models.trackers.context_aware import chosen_scorer
 
 SearchSpace = dict[str, tuple[float, float]]
 
@@ -62,7 +63,8 @@ class Trial:
 def search_space(config: Config) -> SearchSpace:
     """The config's own `search_space`, or else the usual thresholds that its tracker has."""
     tracker = config.model.tracker
-    usual = _SEARCH_SPACE | (_LOG_ODDS if _setting(tracker, "idl.newborn_column") else {})
+    scorer = chosen_scorer(tracker.get("idl", {}), tracker.get("scorer"))
+    usual = _SEARCH_SPACE | (_LOG_ODDS if scorer["type"] == "LogOddsScorer" else {})
     space = config.get("search_space") or {
         name: bounds for name, bounds in usual.items() if _setting(tracker, name) is not None
     }

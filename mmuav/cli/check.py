@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from mmuav.apis.checking import check_data, training_samples
-    from mmuav.apis.models import blaming_config, read_config
+    from mmuav.deploy.loading import blaming_config, read_config
     from mmuav.visualization.samples import draw_clips
 
     MMLogger.get_current_instance().setLevel("ERROR")

@@ -13,8 +13,9 @@ from mmuav.errors import InputError
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser(
         "export",
-        help="write a model as ONNX",
-        description="Write the detector and the learned association as ONNX graphs.",
+        help="write a model in the form that runs without torch",
+        description="Write a whole model as ONNX graphs and model.json. "
+        "`mmuav track --model FOLDER` runs it without torch, config or checkpoint.",
     )
     parser.add_argument("out", type=Path, metavar="FOLDER", help="where to write")
     parser.add_argument(
@@ -25,17 +26,25 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmuav.io.sources import open_recorded_frames
+    from mmuav.io.sources import open_recorded_frames, source_files
+    from mmuav.io.writable import check_writable
 
     if args.out.exists() and not args.out.is_dir():
         raise InputError(f"{args.out}: is not a folder")
     calibration = open_recorded_frames(args.int8) if args.int8 else None
 
-    from mmuav.apis.models import load_plain_model
+    from mmuav.apis.quantising import quantise_detector
     from mmuav.deploy.export import export
+    from mmuav.deploy.loading import load_plain_model
+    from mmuav.runtime.description import Description
 
-    with TemporaryDirectory() as draft:  # a failure must leave an earlier export whole
-        export(load_plain_model(args.config, args.checkpoint), Path(draft), calibration)
+    with TemporaryDirectory() as scratch:  # a failure must leave an earlier export whole
+        draft = Path(scratch)
+        export(load_plain_model(args.config, args.checkpoint), draft)
+        if calibration is not None:
+            quantise_detector(draft, Description.read(draft), calibration)
+        files = {file: args.out / file.name for file in sorted(draft.iterdir())}
+        check_writable(files.values(), [args.config, args.checkpoint, *source_files(args.int8)])
         args.out.mkdir(parents=True, exist_ok=True)
-        for graph in sorted(Path(draft).iterdir()):
-            say(shutil.copyfile(graph, args.out / graph.name))
+        for file, place in files.items():
+            say(shutil.copyfile(file, place))

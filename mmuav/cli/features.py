@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     check_writable([args.out], [args.image])
     image = read_image(args.image)
 
-    from mmuav.apis.models import load_plain_model
+    from mmuav.deploy.loading import load_plain_model
     from mmuav.models.mot.relationtrack import RelationTrack
     from mmuav.visualization.features import draw_features
 

@@ -6,6 +6,7 @@ from importlib import import_module
 
 from mmuav.cli.messages import own_warnings_only, say, say_error
 from mmuav.errors import InputError
+from mmuav.extras import how_to_install
 from mmuav.version import __version__
 
 # Each module has `add_parser(subparsers)`, which sets `run` on the parsed arguments.
@@ -33,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             args.run(args)
     except (InputError, OSError) as error:
         say_error(error)
+        return 1
+    except ModuleNotFoundError as error:
+        say(f"mmuav: {how_to_install(error.name or str(error))}")
         return 1
     except KeyboardInterrupt:
         say("mmuav: interrupted")

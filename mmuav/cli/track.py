@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
-from mmuav.deploy import BACKENDS
 from mmuav.limits import MAX_FRAME_NUMBER, MAX_FRAME_RATE
+from mmuav.runtime import BACKENDS, PRECISIONS
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 
@@ -63,8 +63,15 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     model.add_argument(
         "--backend",
         choices=BACKENDS,
-        default="torch",
-        help="what runs the detector (default: %(default)s)",
+        help="what runs the detector (default: onnxruntime; torch for a config, a checkpoint, "
+        "a GPU or another precision)",
+    )
+    model.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="float32",
+        help="the detector's; bfloat16 is faster on some CPUs, float16 on GPUs "
+        "(default: %(default)s)",
     )
     model.add_argument(
         "--int8", action="store_true", help="quantise the detector, calibrated on SOURCE's opening"
@@ -84,10 +91,18 @@ def add_model_choice(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--model",
         dest="config",
-        choices=SHIPPED_MODELS,
-        default=DEFAULT_MODEL,
-        help="a shipped model (default: %(default)s)",
+        type=_model,
+        metavar="MODEL",
+        help=f"{', '.join(SHIPPED_MODELS)}, or a folder that mmuav export wrote "
+        f"(default: {DEFAULT_MODEL})",
     )
+
+
+def _model(text: str) -> str:
+    if text not in SHIPPED_MODELS and not Path(text).is_dir():
+        shipped = ", ".join(SHIPPED_MODELS)
+        raise argparse.ArgumentTypeError(f"{text} is neither a folder nor one of {shipped}")
+    return text
 
 
 def run(args: argparse.Namespace) -> None:

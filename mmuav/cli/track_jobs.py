@@ -22,7 +22,7 @@ from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.visualization.window import Window
 
 if TYPE_CHECKING:
-    from mmuav.models.mot.base import StreamingMOTModel
+    from mmuav.runtime.model import Model
 
 FILE_OPTIONS = {
     "out": ".txt",
@@ -44,8 +44,8 @@ class Job:
     first: MotTable | None = None
     fill_gaps: int | None = None
 
-    def run(self, model: "StreamingMOTModel") -> None:
-        from mmuav.apis.pipeline import track_boxes, track_frames
+    def run(self, model: "Model") -> None:
+        from mmuav.runtime.loop import track_boxes, track_frames
 
         if self.detections is None:
             results = track_frames(model, self.source, self.first)
@@ -59,7 +59,7 @@ class Job:
         finally:
             if count := self.outputs.frames_written:
                 speed = count / (time.perf_counter() - start)
-                files = "".join(f"\n  {path}" for path in self.outputs.paths)
+                files = f" ({model.engine})" + "".join(f"\n  {path}" for path in self.outputs.paths)
                 say(f"{self.name}: tracked {count} frames, {speed:.0f} a second{files}")
         if self.fill_gaps and self.outputs.mot:
             _fill_gaps(self.outputs.mot, self.fill_gaps)
@@ -103,7 +103,7 @@ def _track_many(args: Namespace, sources: dict[str, Path], window: Window | None
         raise InputError(f"{args.source}: {failures} of {len(sources)} sources failed")
 
 
-def _load_model(args: Namespace) -> "StreamingMOTModel":
+def _load_model(args: Namespace) -> "Model":
     return load_quickly(
         args.config,
         args.checkpoint,
@@ -111,10 +111,11 @@ def _load_model(args: Namespace) -> "StreamingMOTModel":
         backend=args.backend,
         int8=args.source if args.int8 else None,
         exported=args.exported,
+        precision=args.precision,
     )
 
 
-def load_quickly(*args: Any, **kwargs: Any) -> "StreamingMOTModel":
+def load_quickly(*args: Any, **kwargs: Any) -> "Model":
     """`load_model`, keeping the garbage collector off the libraries' many lasting objects.
 
     Sweeping them slows start-up, and later stalls a frame now and then.

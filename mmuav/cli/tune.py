@@ -48,8 +48,8 @@ def run(args: argparse.Namespace) -> None:
 
     from mmengine.logging import MMLogger
 
-    from mmuav.apis.models import blaming_config, load_plain_model, read_config
     from mmuav.apis.tuning import Trial, search, tuned_config
+    from mmuav.deploy.loading import blaming_config, load_plain_model, read_config
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = read_config(args.config)

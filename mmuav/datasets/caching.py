@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from mmuav.datasets.base import ClipDataset
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.io.detection_cache import SequenceDetections, write_cache
+from mmuav.io.frames import Frame
 from mmuav.io.mot_files import MotTable
 from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.runtime.loop import detect_frames
 
 
 def cache_detections(model: StreamingMOTModel, dataset: ClipDataset, folder: Path) -> None:
@@ -21,20 +22,17 @@ def cache_detections(model: StreamingMOTModel, dataset: ClipDataset, folder: Pat
         write_cache(folder / f"{sequence.name}.npz", detect_sequence(model, sequence))
 
 
-@torch.no_grad()
 def detect_sequence(model: StreamingMOTModel, sequence: VideoSequence) -> SequenceDetections:
     """What the model, in eval mode, would hand its tracker in each frame."""
     model.eval()
-    stream = model.new_stream()
+    frames = (Frame.at_rate(n, sequence.frame_rate, sequence.image(n)) for n in sequence.frames)
     rows, features, shifts = [], [], []
-    for number in sequence.frames:
-        frame = model.prepare(stream, sequence.image(number), 1 / sequence.frame_rate)
-        found = model.detect([frame])[0]
-        boxes, scores = (column.float().cpu().numpy() for column in (found.boxes, found.scores))
-        rows.append((number, np.full(len(found), -1), boxes, scores))
-        shifts.append(frame.info.camera_shift or (np.nan, np.nan))
+    for frame, found, info in detect_frames(model, frames):
+        assert found is not None
+        rows.append((frame.number, np.full(len(found), -1), found.boxes, found.scores))
+        shifts.append(info.camera_shift or (np.nan, np.nan))
         if found.features is not None:
-            features.append(found.features.float().cpu().numpy())
+            features.append(found.features)
     if sequence.recording:
         sequence.recording.close()
     return SequenceDetections(

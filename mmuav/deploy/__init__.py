@@ -1,3 +1,3 @@
-"""Fast forms of a trained model."""
+"""Loads a trained model, and writes it in the form that the runtime runs without torch."""
 
-BACKENDS = ("torch", "onnxruntime", "openvino")
+import mmuav.plugin  # noqa: F401  (whole, before any module of it is half imported)

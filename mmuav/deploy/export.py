@@ -1,46 +1,48 @@
-"""A whole model as a folder of ONNX graphs."""
+"""A whole model as a folder: ONNX graphs, and `model.json` with every setting."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import chain, islice
+import warnings
 from pathlib import Path
 
-import numpy as np
-import torch
-
-from mmuav.deploy.association import export_association, is_exportable
-from mmuav.deploy.detector import PixelPadding, export_detector, is_compact, quantise
+from mmuav.deploy.detector import deployed_detector
+from mmuav.deploy.onnx_files import fingerprint, write_graph
 from mmuav.errors import InputError
-from mmuav.io.frames import FrameSource
+from mmuav.models.graphs import Graph
 from mmuav.models.mot.base import StreamingMOTModel
-from mmuav.simulation.synthetic import synthetic_swarm
-
-DETECTOR_FILE = "detector.onnx"
-_CALIBRATION_FRAMES, _CALIBRATION_STEP = 100, 10
-
-
-def export(model: StreamingMOTModel, folder: Path, calibration: FrameSource | None = None) -> None:
-    """Write the graphs of the detector and, if the tracker has them, of the association.
-
-    With a typical video as `calibration`, the detector is in int8.
-    """
-    if not is_compact(model):
-        raise InputError("only the compact and nano detectors export; MMDeploy exports mmdet's")
-    export_detector(model, folder / DETECTOR_FILE)
-    if calibration is not None:
-        # Ranges measured on an empty sky alone would clip the first drone to arrive.
-        drones = synthetic_swarm(length=_CALIBRATION_STEP + 1, size=(320, 256))
-        quantise(folder / DETECTOR_FILE, chain(*(_inputs(model, v) for v in (calibration, drones))))
-    if is_exportable(model.tracker):
-        export_association(model.tracker, folder)
+from mmuav.models.trackers.context_aware import ContextAwareTracker
+from mmuav.runtime.description import Description, describe_tracker
+from mmuav.runtime.parts import part_settings
 
 
-def _inputs(model: StreamingMOTModel, video: FrameSource) -> Iterator[np.ndarray]:
-    """Some of the detector's inputs from the start of a video, (1, H, W, C) each."""
-    stream, padding = model.new_stream(), PixelPadding.like(model.data_preprocessor)
-    with closing(video.frames()) as frames:
-        for index, frame in enumerate(islice(frames, _CALIBRATION_FRAMES)):
-            pixels = torch.from_numpy(model.prepare(stream, frame.pixels, frame.elapsed).pixels)
-            if index % _CALIBRATION_STEP == 0:
-                padded = padding.normalise(pixels.permute(2, 0, 1)[None])
-                yield padded.permute(0, 2, 3, 1).contiguous().numpy()
+def export(model: StreamingMOTModel, folder: Path) -> None:
+    """Write all that `ExportedModel` needs."""
+    description, graphs = describe(model)
+    if description.model["tracker"] is None:
+        name = type(model.tracker).__name__
+        warnings.warn(f"{name} does not export, so the graphs will need the config", stacklevel=1)
+    write_graphs(graphs, folder)
+    description.write(folder)
+
+
+def write_graphs(graphs: dict[str, Graph], folder: Path) -> None:
+    for name, graph in graphs.items():
+        write_graph(folder / f"{name}.onnx", graph)
+
+
+def describe(model: StreamingMOTModel) -> tuple[Description, dict[str, Graph]]:
+    """The model's settings, and the graphs that they name."""
+    detector = deployed_detector(model)
+    if detector is None:
+        raise InputError("only mmuav's own detectors export; MMDeploy exports mmdet's")
+    tracker, tracker_graphs = None, {}
+    if isinstance(model.tracker, ContextAwareTracker):
+        tracker, tracker_graphs = describe_tracker(model.tracker.associator), model.tracker.graphs()
+    description = Description(
+        dict(
+            front_end=part_settings(model.front_end),
+            detector=part_settings(detector.part),
+            tracker=tracker,
+        ),
+        {name: fingerprint(graph) for name, graph in detector.graphs.items()},
+        {name: fingerprint(graph) for name, graph in tracker_graphs.items()},
+    )
+    return description, {**detector.graphs, **tracker_graphs}

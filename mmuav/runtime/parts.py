@@ -1,7 +1,8 @@
 """The runtime's exchangeable parts, by the names that configs and exported models give them.
 
 A part is a dataclass of plain settings. It holds no weights and no stream's state, so an exported
-model stores it as JSON. The plugin registers every part in mmdet's `TASK_UTILS`.
+model stores it as JSON. Its class attribute `baked`, if any, names the settings that a graph
+depends on. The plugin registers every part in mmdet's `TASK_UTILS`.
 """
 
 from collections.abc import Mapping
@@ -15,6 +16,13 @@ from mmuav.errors import InputError
 PARTS = {
     "ResizedFrames": "frames.resized",
     "TemporalFrames": "frames.temporal",
+    "PeakDetector": "detectors",
+    "CommonShift": "camera",
+    "OpenGate": "gating",
+    "SpreadGate": "gating",
+    "IdentityDecisionLayer": "decisions",
+    "LogOddsDecisionLayer": "decisions",
+    "PresenceReporter": "reporting",
 }
 
 

@@ -83,7 +83,7 @@ class Candidates:
     Attributes:
         keys: A serial number that the track has from its birth and never changes, (K,) int64.
         ids: Its public id, or `UNREPORTED`, (K,) int64.
-        boxes: Left, top, right, bottom in pixels, as the track would be reported, (K, 4).
+        boxes: Its detection's left, top, right, bottom in pixels, (K, 4).
         scores: Its detection's confidence, (K,).
         features: Its detection's, (K, F), if the detector gives any.
         class_logits: Its detection's, (K, 4), likewise.

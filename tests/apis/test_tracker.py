@@ -7,9 +7,9 @@ import pytest
 from mmdet.apis import inference_mot, init_track_model
 
 from mmuav.apis import InputError, Tracker, load_model
-from mmuav.apis.pipeline import track_frames
 from mmuav.evaluation.scores import score_sequence
 from mmuav.io.mot_files import MotTable
+from mmuav.runtime.loop import track_frames
 from mmuav.shipped import config_path, weights_path
 from mmuav.simulation.synthetic import synthetic_swarm
 
@@ -18,7 +18,7 @@ BOX = np.array([[100.0, 100, 111, 105]])
 
 @pytest.fixture(scope="module")
 def model():
-    return load_model()
+    return load_model("compact")
 
 
 def swarm(seed=0, length=12):
@@ -144,7 +144,7 @@ def test_frames_of_any_size_are_taken(model):
 
 def test_the_threaded_pipeline_and_mmdet_s_api_give_the_same_tracks(model):
     expected = track(model, images(length=20))
-    assert_same([tracks for _, tracks in track_frames(model, swarm(length=20))], expected, 0.05)
+    assert_same([done.tracks for done in track_frames(model, swarm(length=20))], expected, 0.05)
     with pytest.warns(UserWarning, match="dataset_meta"):
         plain = init_track_model(
             str(config_path("compact")), str(weights_path("compact")), device="cpu"

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-import torch
 
 from mmuav.apis import InputError, Tracker, load_model
-from mmuav.apis.models import load_plain_model
 from mmuav.cli.main import main
-from mmuav.deploy.onnx_files import require
+from mmuav.deploy.loading import load_plain_model
 from mmuav.evaluation.scores import score_sequence
+from mmuav.extras import require
 from mmuav.io.folders import FrameFolder
 from mmuav.io.mot_files import MotTable, read_mot_file
 from mmuav.shipped import config_path
@@ -54,24 +53,39 @@ def assert_alike(fast, plain):
 
 @pytest.mark.parametrize("backend", ["torch", "onnxruntime", "openvino"])
 @pytest.mark.parametrize("name", ["compact", "nano"])
-def test_float32_gives_the_same_tracks_to_a_fiftieth_of_a_pixel(
-    name, backend, video, plain, monkeypatch
-):
-    monkeypatch.setattr("mmuav.deploy.backends.cpu_has_bfloat16", lambda: False)
-    assert_same(track(load_model(name, backend=backend), video), plain[name], 0.02)
+def test_float32_gives_the_same_tracks_to_a_fiftieth_of_a_pixel(name, backend, video, plain):
+    model = load_model(name, backend=backend)
+    assert model.engine == f"{backend}, float32"
+    assert_same(track(model, video), plain[name], 0.02)
 
 
-def test_bfloat16_gives_tracks_alike(video, plain, monkeypatch):
-    monkeypatch.setattr("mmuav.deploy.backends.cpu_has_bfloat16", lambda: True)
-    model = load_model("nano")
-    assert model.extractor.backend.network.stem.weight.dtype == torch.bfloat16
-    assert_alike(track(model, video), plain["nano"])
+def test_bfloat16_is_a_choice_and_gives_tracks_alike(video, plain):
+    model = load_model("nano", precision="bfloat16")
+    assert model.engine == "torch, bfloat16"
+    halved = track(model, video)
+    assert_alike(halved, plain["nano"])
+    assert np.abs(halved.boxes[:5] - plain["nano"].boxes[:5]).max() > 0.001
 
 
 @pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
 def test_int8_gives_tracks_alike(backend, video, plain, tmp_path):
     out = tmp_path / "tracks.txt"
-    assert main(["track", str(video), "--out", str(out), "--backend", backend, "--int8"]) == 0
+    assert (
+        main(
+            [
+                "track",
+                str(video),
+                "--out",
+                str(out),
+                "--backend",
+                backend,
+                "--int8",
+                "--model",
+                "compact",
+            ]
+        )
+        == 0
+    )
     fast = read_mot_file(out, "result")
     assert_alike(fast, plain["compact"])
     assert np.abs(fast.boxes[:5] - plain["compact"].boxes[:5]).max() > 0.01
@@ -79,7 +93,19 @@ def test_int8_gives_tracks_alike(backend, video, plain, tmp_path):
 
 def test_int8_calibrated_on_an_empty_sky_still_finds_drones(video, plain, tmp_path):
     synthetic_swarm(length=3, drones=0, size=(64, 64)).write(tmp_path / "sky")
-    assert main(["export", str(tmp_path / "graphs"), "--int8", str(tmp_path / "sky")]) == 0
+    assert (
+        main(
+            [
+                "export",
+                str(tmp_path / "graphs"),
+                "--int8",
+                str(tmp_path / "sky"),
+                "--model",
+                "compact",
+            ]
+        )
+        == 0
+    )
     nodes = require("onnx").load(tmp_path / "graphs" / "detector.onnx").graph.node
     assert "QuantizeLinear" in {node.op_type for node in nodes}
     model = load_model(backend="openvino", exported=tmp_path / "graphs")
@@ -96,7 +122,9 @@ def test_the_command_runs_exported_graphs_in_batches(exported, video, plain, tmp
     ("options", "cause"),
     [
         (dict(backend="tensorrt"), "choose from torch"),
-        (dict(int8="video.mp4"), "need the backend"),
+        (dict(backend="torch", int8="video.mp4"), "need the backend"),
+        (dict(backend="onnxruntime", precision="bfloat16"), "offers float32"),
+        (dict(precision="float16"), "is for GPUs"),
         (dict(backend="openvino", int8="absent.mp4"), "absent.mp4"),
         (dict(backend="openvino", int8="a", exported="b"), "exported already"),
         (dict(backend="openvino", exported="absent"), "missing or damaged"),
@@ -124,8 +152,8 @@ def test_a_failed_export_leaves_the_earlier_one(exported, tmp_path, capsys):
     )
     before = {path: path.read_bytes() for path in exported.iterdir()}
     assert main(["export", str(exported), "--config", str(config), "--checkpoint", "nano"]) == 1
-    assert "only the compact and nano detectors export" in capsys.readouterr().err
-    assert len(before) == 4 and {path: path.read_bytes() for path in exported.iterdir()} == before
+    assert "only mmuav's own detectors export" in capsys.readouterr().err
+    assert len(before) == 5 and {path: path.read_bytes() for path in exported.iterdir()} == before
 
 
 def test_a_missing_runtime_is_named():

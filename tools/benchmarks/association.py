@@ -16,14 +16,16 @@ from mmdet.registry import MODELS
 from tabulate import tabulate
 
 from mmuav.apis import Tracker
-from mmuav.apis.models import read_config
 from mmuav.datasets.selection import slice_frames
-from mmuav.deploy.association import export_association, fast_torch, use_exported
+from mmuav.deploy.export import write_graphs
+from mmuav.deploy.loading import read_config
+from mmuav.deploy.onnx_files import fingerprint
 from mmuav.engine.checkpoints import read_weights
 from mmuav.engine.launch import one_line_errors
 from mmuav.evaluation.scores import pool, score_sequence
 from mmuav.io.layouts import SequenceFiles, mot_sequences
 from mmuav.io.mot_files import MotTable, read_mot_file
+from mmuav.runtime.exported import read_graphs
 from mmuav.shipped import weights_path
 
 Update = Callable[[MotTable], tuple[np.ndarray, np.ndarray]]  # a frame's detections to ids, boxes
@@ -58,11 +60,13 @@ def ours(
     if checkpoint:
         weights = read_weights(weights_path(checkpoint))
         model.load_state_dict({name: weights[name] for name in model.state_dict()})
-    fast_torch(model.tracker)
+    model.tracker.trace()
     if onnx:
+        graphs = model.tracker.graphs()
         with TemporaryDirectory() as folder:
-            export_association(model.tracker, Path(folder))
-            use_exported(model.tracker, Path(folder))
+            write_graphs(graphs, Path(folder))
+            weights = {name: fingerprint(graph) for name, graph in graphs.items()}
+            model.tracker.associator.networks = read_graphs(Path(folder), weights)
 
     def start(files: SequenceFiles) -> Update:
         tracker = Tracker(model, files.frame_rate(None))

@@ -14,7 +14,7 @@ from mmuav.engine.launch import one_line_errors
 from mmuav.evaluation.hits import count_hits
 from mmuav.io.mot_files import read_mot_file
 from mmuav.io.video import VideoFile
-from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.runtime.model import Model
 
 SMALL = 12  # pixels
 HISTORY = 50  # frames
@@ -22,15 +22,15 @@ HISTORY = 50  # frames
 Pair = tuple[np.ndarray, np.ndarray]  # one frame's true and found boxes
 
 
-def stills(model: StreamingMOTModel, args: argparse.Namespace) -> Iterator[Pair]:
+def stills(model: Model, args: argparse.Namespace) -> Iterator[Pair]:
     """The detector alone, on the scenes of a YOLO data set that training leaves out."""
     for scene in yolo_footage(args.root, held_out=True):
         for image, truth in zip(scene.frames, scene.drones, strict=True):
             (found,) = model.detect([model.prepare(model.new_stream(), image, elapsed=1)])
-            yield truth, found.boxes[found.scores >= args.min_score].numpy()
+            yield truth, found.boxes[found.scores >= args.min_score]
 
 
-def first_frame(model: StreamingMOTModel, args: argparse.Namespace) -> Iterator[Pair]:
+def first_frame(model: Model, args: argparse.Namespace) -> Iterator[Pair]:
     """The tracks in a video's first frame, after playing its opening backwards for a history."""
     video = VideoFile(args.video)
     tracker = Tracker(model, video.frame_rate)

@@ -12,13 +12,13 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmuav.apis import Tracks
-from mmuav.apis.pipeline import track_frames
 from mmuav.cli.track_jobs import load_quickly
 from mmuav.io.frames import Frame
 from mmuav.outputs.writing import Outputs
+from mmuav.runtime.loop import track_frames
 from mmuav.shipped import SHIPPED_MODELS
 from mmuav.simulation.synthetic import synthetic_swarm
+from mmuav.structures.tracks import TrackedFrame
 
 ALLOWED_GROWTH = 0.05
 
@@ -51,10 +51,11 @@ def main() -> None:
     args = parser.parse_args()
     source, megabytes = EndlessSwarms(args.frames), []
 
-    def measured() -> Iterator[tuple[Frame, Tracks]]:
+    def measured() -> Iterator[TrackedFrame]:
         ids = 0
-        for frame, tracks in track_frames(load_quickly(args.model), source):
-            yield frame, tracks
+        for tracked in track_frames(load_quickly(args.model), source):
+            yield tracked
+            frame, tracks = tracked.frame, tracked.tracks
             ids = tracks.ids.max(initial=ids)
             if frame.number % max(1, args.frames // 10) == 0:
                 megabytes.append(resident_megabytes())

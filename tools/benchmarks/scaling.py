@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from mmuav.apis import Tracker, load_model
-from mmuav.deploy import BACKENDS
 from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.runtime import BACKENDS
 from mmuav.simulation.synthetic import synthetic_swarm
 
 TARGETS = (40, 400)

@@ -23,9 +23,8 @@ from tabulate import tabulate
 from torch.utils.flop_counter import FlopCounterMode
 
 from mmuav.apis import Tracker
-from mmuav.apis.models import load_plain_model
-from mmuav.apis.pipeline import track_frames
 from mmuav.cli.track_jobs import load_quickly
+from mmuav.deploy.loading import load_plain_model
 from mmuav.engine.launch import one_line_errors
 from mmuav.evaluation.scores import score_sequence
 from mmuav.io.mot_files import read_mot_file
@@ -33,6 +32,7 @@ from mmuav.io.track_files import TrackFile, mot_lines
 from mmuav.io.video import VideoFile
 from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.outputs.writing import Outputs
+from mmuav.runtime.loop import track_frames
 from mmuav.shipped import SHIPPED_MODELS
 
 BACKENDS = ("torch", "onnxruntime", "onnxruntime int8", "openvino", "openvino int8")

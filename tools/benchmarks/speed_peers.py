@@ -14,8 +14,8 @@ from mmengine import init_default_scope
 from mmengine.hub import get_config
 
 from mmuav.apis import load_model
-from mmuav.deploy.onnx_files import require
 from mmuav.evaluation.scores import score_sequence
+from mmuav.extras import require
 from mmuav.io.mot_files import MotTable, read_mot_file
 from mmuav.io.video import VideoFile
 

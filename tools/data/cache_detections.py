@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mmdet.registry import DATASETS
 
-from mmuav.apis.models import load_plain_model, read_config
 from mmuav.datasets.caching import cache_detections
+from mmuav.deploy.loading import load_plain_model, read_config
 from mmuav.engine.launch import one_line_errors
 
 

@@ -16,9 +16,9 @@ tracker = dict(
         gate=dict(type="AnomalyGate", threshold=None),
         max_dormancy=4.8,
     ),
+    scorer=dict(type="LogOddsScorer"),
     idl=dict(
         type="IdentityDecisionLayer",
-        newborn_column=True,
         match_threshold=0.0,
         wake_threshold=0.0,
         init_threshold=0.15,
@@ -26,6 +26,7 @@ tracker = dict(
     ),
     camera=dict(type="CommonShift"),
     min_score=0.1,
+    duplicate_iou=0.6,
     report=dict(min_presence=0.5, max_coast=1.0, filtered_boxes=True),
     # Few detections are in doubt, so at equal weights the motion model's losses drown these two.
     train_cfg=dict(aid_weight=15.0, metm_weight=15.0, hide_share=0.1),

@@ -18,6 +18,7 @@ tracker = dict(
         gate=dict(type="AnomalyGate", threshold=3.0),
         max_dormancy=120 / 25,
     ),
+    scorer=dict(type="NormalisedScorer"),
     idl=dict(
         type="IdentityDecisionLayer",
         match_threshold=0.5,

@@ -10,13 +10,11 @@ from mmdet.registry import MODELS
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
-from mmuav.structures.boxes import box_iou
+from mmuav.runtime.peaks import TYPICAL_SIDE, decode_peaks
 from mmuav.structures.detections import Detections
 
-_TYPICAL_SIDE = 3.0  # cells; a size output of 0 means this
 _MIN_SPREAD = 0.55  # cells
 _BOX_SUPERVISION_FLOOR = 0.15  # cells with less heat than this learn no box
-_AROUND = np.mgrid[-1:2, -1:2].reshape(2, 9)
 
 
 @MODELS.register_module()
@@ -83,7 +81,7 @@ class CentreHead(BaseDenseHead):
         image, row, column = share.nonzero(as_tuple=True)
         cells = outputs[image, 1:, row, column]
         centres = torch.stack([column, row], 1) + 0.5 + cells[:, :2]
-        halves = cells[:, 2:].clamp(max=6).exp() * _TYPICAL_SIDE / 2
+        halves = cells[:, 2:].clamp(max=6).exp() * TYPICAL_SIDE / 2
         predicted = torch.cat([centres - halves, centres + halves], 1) * self.stride
         truth, weight = boxes[image, row, column] * self.stride, share[image, row, column]
         box_losses = [loss(predicted, truth, weight, avg_factor=count) for loss in self.loss_boxes]
@@ -105,35 +103,14 @@ class CentreHead(BaseDenseHead):
             The detections, and the row and column of each one's peak, (N, 2).
         """
         # NumPy, because this is many operations on a few hundred numbers.
-        maps = output.detach().float().cpu().numpy()
-        logits = np.ascontiguousarray(maps[0])
-        threshold = self.test_cfg["score_thr"]
-        floor = math.log(threshold / (1 - threshold)) if threshold > 0 else -math.inf
-        row, column = np.divmod(np.flatnonzero(logits > floor), logits.shape[1])
-        rows = np.minimum(np.maximum(row[:, None] + _AROUND[0], 0), logits.shape[0] - 1)
-        columns = np.minimum(np.maximum(column[:, None] + _AROUND[1], 0), logits.shape[1] - 1)
-        around = logits[rows, columns]
-        peaks = np.flatnonzero(around[:, 4] >= around.max(1))
-        peaks = peaks[np.argsort(-around[peaks, 4], kind="stable")[: self.test_cfg["max_per_img"]]]
-        rows, columns = rows[peaks], columns[peaks]
-
-        heat = 0.5 + 0.5 * np.tanh(around[peaks] / 2)
-        cells = maps[1:, rows, columns]
-        cells[0] += columns + 0.5
-        cells[1] += rows + 0.5
-        weights = heat**2 + 1e-12
-        mean = ((cells * weights).sum(2) / weights.sum(1)).T
-        halves = np.exp(np.minimum(mean[:, 2:], 6)) * (_TYPICAL_SIDE / 2)
-        boxes = np.concatenate([mean[:, :2] - halves, mean[:, :2] + halves], 1) * self.stride
-        boxes = np.minimum(np.maximum(boxes, 0), np.array([shape[1], shape[0]] * 2, np.float32))
-
-        scores = np.ascontiguousarray(heat[:, 4])
-        better, worse = (box_iou(boxes, boxes) > self.test_cfg["nms_iou"]).nonzero()
-        kept = (boxes[:, 2:] > boxes[:, :2]).all(1)
-        kept[worse[better < worse]] = False
-        places = np.stack([rows[kept, 4], columns[kept, 4]], 1)
-        found = (torch.from_numpy(part).to(output.device) for part in (boxes[kept], scores[kept]))
-        return Detections(*found), torch.from_numpy(places).to(output.device)
+        settings = (self.test_cfg[name] for name in ("score_thr", "nms_iou", "max_per_img"))
+        found, places = decode_peaks(
+            output.float().numpy(force=True), shape, self.stride, *settings
+        )
+        boxes, scores, rows = (
+            torch.from_numpy(part).to(output.device) for part in (found.boxes, found.scores, places)
+        )
+        return Detections(boxes, scores), rows
 
     def predict_by_feat(
         self, outputs: Tensor, batch_img_metas: Sequence[dict], rescale: bool = False

@@ -4,7 +4,9 @@ import torch
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
-from mmuav.models.identity.pairs import IMPOSSIBLE, Pairs, Scene
+from mmuav.models.identity.pairs import Pairs, Scene
+from mmuav.models.identity.scorers import Scorer
+from mmuav.runtime.steps import IMPOSSIBLE
 
 
 @MODELS.register_module()
@@ -17,8 +19,6 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         window: T, how many of a track's latest detections the attention covers.
         appearance: Use the appearance pathway.
         motion: Use the motion pathway.
-        log_odds: Fuse the pathways' logits into odds against the newborn column, where Eq. 10
-            and 14 normalise over tracks. Set by the tracker, when its IDL has that column.
     """
 
     def __init__(
@@ -28,12 +28,11 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         window: int = 29,
         appearance: bool = True,
         motion: bool = True,
-        log_odds: bool = False,
     ) -> None:
         super().__init__()
         if not (appearance or motion):
             raise ValueError("AID needs a pathway: set `appearance` or `motion`, or use `aid=None`")
-        self.channels, self.log_odds = channels, log_odds
+        self.channels = channels
         self.appearance, self.motion = appearance, motion
         self.history_shape = (window, 2 * channels + 1)
         self.query_key_value = nn.Linear(channels, 3 * channels)
@@ -63,25 +62,14 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         attention = logits.masked_fill(filled == 0, IMPOSSIBLE).softmax(1)  # Eq. 7
         return history, (attention * values).sum(1)  # Eq. 8
 
-    def forward(self, scene: Scene, pairs: Pairs) -> Tensor:
-        """The logarithm of S_AID (Eq. 17), or with `log_odds` of the odds. One for each pair."""
+    def forward(self, scene: Scene, pairs: Pairs, scorer: Scorer) -> Tensor:
+        """The logarithm of S_AID (Eq. 17), one for each pair."""
         query = self.detection_query(pairs.encoded)  # Eq. 9
         appearance = (query * pairs.summary).sum(-1) * self.channels**-0.5
-        motion = pairs.log_fit
         if not (self.appearance and self.motion):
-            return self._normalise(appearance if self.appearance else motion, pairs)
-        gate = self.reliability(scene, pairs, appearance)
-        if self.log_odds:  # doubled, so that equal weights add the two like independent evidence
-            appearance_weight = torch.sub(*gate.unbind(-1)).sigmoid()  # Eq. 16, for two logits
-            return 2 * torch.addcmul(motion, appearance_weight, appearance - motion)
-        pathways = [self._normalise(appearance, pairs), self._normalise(motion, pairs)]
-        return (gate.log_softmax(-1) + torch.stack(pathways, -1)).logsumexp(-1)  # Eq. 16-17
-
-    def _normalise(self, logits: Tensor, pairs: Pairs) -> Tensor:
-        """Eq. 10 and 14, from logits, since their exponentials underflow."""
-        if self.log_odds:
-            return logits
-        return logits.masked_fill(~pairs.active, torch.finfo(logits.dtype).min / 2).log_softmax(-1)
+            return scorer.fuse(pairs, [appearance if self.appearance else pairs.log_fit], None)
+        reliability = self.reliability(scene, pairs, appearance)
+        return scorer.fuse(pairs, [appearance, pairs.log_fit], reliability)
 
 
 class OverlapAffinity(nn.Module):
@@ -89,15 +77,9 @@ class OverlapAffinity(nn.Module):
 
     history_shape = (1, 1)
 
-    def __init__(self, log_odds: bool) -> None:
-        super().__init__()
-        self.log_odds = log_odds
-
     def remember(self, history: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor]:
         """With no attention, METM remembers a track by its latest embedding."""
         return history, encoded
 
-    def forward(self, scene: Scene, pairs: Pairs) -> Tensor:
-        if self.log_odds:  # even odds at IoU 0.1, and as sure as a good fit at 1
-            return 15 * (pairs.iou - 0.1)
-        return pairs.iou.clamp(min=1e-12).log()
+    def forward(self, scene: Scene, pairs: Pairs, scorer: Scorer) -> Tensor:
+        return scorer.from_overlap(pairs.iou)

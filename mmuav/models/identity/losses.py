@@ -56,8 +56,8 @@ def odds_losses(pairs: ScoredPairs, rounds: int = 3) -> tuple[Tensor, Tensor]:
     odds = pairs.log_scores.double().clamp(-LOG_LIMIT, LOG_LIMIT).exp()
     claims = odds
     for _ in range(rounds):
-        wishes = odds / (1 + _sum_of_others(claims, pairs.detections))
-        claims = odds / (1 + _sum_of_others(wishes, pairs.tracks))
+        messages_to_tracks = odds / (1 + _sum_of_others(claims, pairs.detections))
+        claims = odds / (1 + _sum_of_others(messages_to_tracks, pairs.tracks))
     totals = 1 + claims.new_zeros(count).index_add(0, pairs.detections, claims)
     owners = pairs.detections[pairs.correct]
     errors = totals.log().index_add(0, owners, -claims[pairs.correct].log()).float()

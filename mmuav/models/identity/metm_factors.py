@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
-from mmuav.models.identity.pairs import IMPOSSIBLE, Pairs
+from mmuav.models.identity.pairs import Pairs
+from mmuav.runtime.steps import IMPOSSIBLE
 
 
 def _only(allowed: Tensor) -> Tensor:

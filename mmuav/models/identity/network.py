@@ -1,25 +1,16 @@
 """All the learned arithmetic of a frame, as three functions of tensors alone."""
 
-from typing import Protocol
-
 import torch
 import torch.nn.functional as F
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from mmuav.models.identity.aid import OverlapAffinity
-from mmuav.models.identity.pairs import IMPOSSIBLE, Pairs, Scene
-from mmuav.models.motion.base import SIZE, FrameFacts, MotionModel, Observation
-
-
-class Stages(Protocol):
-    """An `AssociationNetwork`, or an exported one under another runtime."""
-
-    def predict(self, *inputs: Tensor) -> Tensor: ...
-
-    def score(self, *inputs: Tensor) -> Tensor: ...
-
-    def update(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]: ...
+from mmuav.models.identity.pairs import Pairs, Scene
+from mmuav.models.identity.scorers import Scorer
+from mmuav.models.motion.base import FrameFacts, MotionModel, Neighbours, Observation
+from mmuav.runtime.steps import IMPOSSIBLE
+from mmuav.runtime.store import SIZE
 
 
 class AssociationNetwork(nn.Module):
@@ -33,21 +24,20 @@ class AssociationNetwork(nn.Module):
         motion: dict,
         aid: dict | None,
         metm: dict | None,
-        idl: dict,
+        scorer: dict,
     ) -> None:
         super().__init__()
         self.channels = channels
         self.embedding = MODELS.build(dict(embedding, channels=channels))
         self.encoder = MODELS.build(dict(encoder, channels=channels))
         self.motion: MotionModel = MODELS.build(motion)
-        self.idl = MODELS.build(idl)
-        log_odds = self.idl.newborn_column
-        self.aid = (
-            MODELS.build(dict(aid, channels=channels, log_odds=log_odds))
-            if aid
-            else OverlapAffinity(log_odds)
-        )
+        self.idl = MODELS.build(scorer)  # under the name that checkpoints hold
+        self.aid = MODELS.build(dict(aid, channels=channels)) if aid else OverlapAffinity()
         self.metm = MODELS.build(metm) if metm else None
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.idl
 
     def predict(self, motion: Tensor, hidden_for: Tensor, elapsed: Tensor) -> Tensor:
         """See `MotionModel.predict`."""
@@ -73,33 +63,35 @@ class AssociationNetwork(nn.Module):
             detections: Centre, size and score, (N, 5).
             features: The detector's, (N, F).
             frame: `FrameFacts`, (4,).
-            detection_index: (P,), or (N, 1) for all pairs.
-            track_index: (P,), or (1, M) for all pairs.
+            detection_index: (P,).
+            track_index: (P,).
         """
         boxes, scores = detections.split([4, 1], 1)
         encoded = self.encoder.encode_detections(self.embedding(boxes[:, SIZE], scores, features))
         scene = Scene(boxes, scores[:, 0], encoded, predicted, track_facts[:, 0])
 
-        pair_boxes, pair_scores = F.embedding(detection_index, detections).split([4, 1], -1)
-        pair_predicted = F.embedding(track_index, predicted)
-        active, gap, crowding = F.embedding(track_index, track_facts).unbind(-1)
-        log_fit = self.motion.log_fit(pair_predicted, pair_boxes)
-        if self.idl.newborn_column:
-            level = self.idl.newborn_level(boxes, scores, FrameFacts.from_vector(frame))
-            log_fit = log_fit - F.embedding(detection_index, level)[..., 0]
-        pairs = Pairs(
-            boxes=pair_boxes,
-            scores=pair_scores[..., 0],
-            encoded=F.embedding(detection_index, encoded),
-            predicted=pair_predicted,
-            summary=F.embedding(track_index, summary),
-            active=active > 0,
-            gap=gap,
-            crowding=crowding,
-            log_fit=log_fit,
-        )
-        recovery = self.metm(pairs) if self.metm else torch.full_like(log_fit, IMPOSSIBLE)
-        return torch.where(pairs.active, self.aid(scene, pairs), recovery)
+        def gather(detection_rows: Tensor, track_rows: Tensor) -> Pairs:
+            pair_boxes, pair_scores = F.embedding(detection_rows, detections).split([4, 1], -1)
+            pair_predicted = F.embedding(track_rows, predicted)
+            active, gap, crowding = F.embedding(track_rows, track_facts).unbind(-1)
+            return Pairs(
+                boxes=pair_boxes,
+                scores=pair_scores[..., 0],
+                encoded=F.embedding(detection_rows, encoded),
+                predicted=pair_predicted,
+                summary=F.embedding(track_rows, summary),
+                active=active > 0,
+                gap=gap,
+                crowding=crowding,
+                log_fit=self.motion.log_fit(pair_predicted, pair_boxes),
+            )
+
+        def rate(pairs: Pairs) -> Tensor:
+            recovery = self.metm(pairs) if self.metm else torch.full_like(pairs.log_fit, IMPOSSIBLE)
+            return torch.where(pairs.active, self.aid(scene, pairs, self.scorer), recovery)
+
+        index = (detection_index, track_index)
+        return self.scorer(scene, FrameFacts.from_vector(frame), index, gather, rate)
 
     def update(
         self,
@@ -110,6 +102,7 @@ class AssociationNetwork(nn.Module):
         observations: Tensor,
         features: Tensor,
         frame: Tensor,
+        *neighbours: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The store's `motion`, `history` and `summary` after a frame.
 
@@ -121,8 +114,9 @@ class AssociationNetwork(nn.Module):
             observations: The columns of `Observation`, (M, 10).
             features: The matched detections', (M, F).
             frame: `FrameFacts`, (4,).
+            neighbours: The fields of `Neighbours`.
         """
-        observed = Observation.from_columns(observations)
+        observed = Observation.from_columns(observations, Neighbours(*neighbours))
         motion = self.motion.correct(predicted, observed, FrameFacts.from_vector(frame))
         embeddings = self.embedding(observed.boxes[:, SIZE], observed.scores, features)
         encoded = self.encoder.encode_tracks(embeddings, tokens)

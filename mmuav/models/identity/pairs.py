@@ -6,10 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from mmuav.models.motion.base import BOX, CENTRE, SPREAD
-
-IMPOSSIBLE = -1e4
-"""The log score of a pair that is ruled out; finite, so that gradients stay so."""
+from mmuav.runtime.store import BOX, CENTRE, SPREAD
 
 
 @dataclass

@@ -5,7 +5,8 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from mmuav.models.identity.pairs import Pairs, Scene
-from mmuav.models.motion.base import SIZE, VELOCITY, box_scale
+from mmuav.models.motion.base import box_scale
+from mmuav.runtime.store import SIZE, VELOCITY
 
 
 @MODELS.register_module()

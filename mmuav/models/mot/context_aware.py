@@ -11,7 +11,7 @@ from mmengine.runner import CheckpointLoader, load_state_dict
 from mmengine.structures import InstanceData
 from torch import Tensor
 
-from mmuav.engine.checkpoints import set_weights
+from mmuav.engine.checkpoints import set_weights, without_code
 from mmuav.errors import InputError
 from mmuav.models.embeddings.base import (
     UNMATCHED,
@@ -22,7 +22,6 @@ from mmuav.models.embeddings.base import (
 )
 from mmuav.models.mot.base import StreamingMOTModel, frame_info, given_detections
 from mmuav.models.mot.clips import prepare_clip
-from mmuav.shipped import SHIPPED_MODELS, weights_path
 from mmuav.structures.detections import CLUTTER, Detections, LabelledFrame
 
 
@@ -82,9 +81,7 @@ class ContextAwareMOT(StreamingMOTModel):
         source = self.detector_checkpoint
         if not (self.with_detector and source):
             return
-        if source in SHIPPED_MODELS:
-            source = str(weights_path(source))
-        checkpoint = CheckpointLoader.load_checkpoint(source, map_location="cpu")
+        checkpoint = CheckpointLoader.load_checkpoint(without_code(source), map_location="cpu")
         weights = checkpoint.get("state_dict", checkpoint)
         prefix = "detector."
         inner = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
@@ -200,7 +197,9 @@ def _label(matched: Matched, sample: DetDataSample, scale: Tensor | float = 1.0)
     """
     found, truth_rows = matched
     features = None if found.features is None else found.features.float()
-    detections = Detections(found.boxes.float() / scale, found.scores.float(), features)
+    detections = Detections(
+        found.boxes.float() / scale, found.scores.float(), features, found.class_logits
+    )
     truth = sample.gt_instances
     ids = truth.instances_ids.long()
     paired = truth_rows != UNMATCHED

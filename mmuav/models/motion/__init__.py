@@ -1,1 +1,1 @@
-"""Where a track will be: motion models, and the shift that all targets share."""
+"""Where a track will be: motion models."""

@@ -5,18 +5,23 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-# Every model's state, (M, D), begins with these columns. The rest are its own.
-BOX = slice(0, 4)  # centre x, centre y, width, height in pixels
-CENTRE = slice(0, 2)
-SIZE = slice(2, 4)
-VELOCITY = slice(4, 6)  # pixels a second
-SPREAD = 8  # expected error of the predicted centre in pixels
-PRESENCE = 9  # log-odds that the target is in view at the estimated box
-SHARED_COLUMNS = 10
+
+class Neighbours(NamedTuple):
+    """For H tracks that were not detected, the K nearest of those that were.
+
+    Attributes:
+        followers: The rows of the H, (H,).
+        leaders: The rows of each one's K, (H, K).
+        slots: For each of all M tracks its place among the H, or any place if it has none, (M,).
+    """
+
+    followers: Tensor
+    leaders: Tensor
+    slots: Tensor
 
 
 class Observation(NamedTuple):
-    """What one frame says of each of M tracks. All but `boxes` are (M, 1).
+    """What one frame says of each of M tracks. All but `boxes` and `neighbours` are (M, 1).
 
     Attributes:
         boxes: The matched detection's centre and size, (M, 4); any valid box where not `seen`.
@@ -25,8 +30,9 @@ class Observation(NamedTuple):
         born: 1 where that detection starts the track, whose state is then all zeros.
         gap: Seconds since the detection before this frame (Eq. 20).
         crowding: A soft count of the detections within a box's width of the track.
-        company: A soft count of the other tracks that are as near to those detections. Where
+        rival_tracks: A soft count of the other tracks that are as near to those detections. Where
             it reaches `crowding`, drones have merged into one box, which is true to none.
+        neighbours: Whom a hidden track may turn with.
     """
 
     boxes: Tensor
@@ -35,12 +41,13 @@ class Observation(NamedTuple):
     born: Tensor
     gap: Tensor
     crowding: Tensor
-    company: Tensor
+    rival_tracks: Tensor
+    neighbours: Neighbours | None = None
 
     @classmethod
-    def from_columns(cls, columns: Tensor) -> "Observation":
+    def from_columns(cls, columns: Tensor, neighbours: Neighbours | None = None) -> "Observation":
         """Name the columns of an (M, 10) matrix."""
-        return cls(*columns.split([4, 1, 1, 1, 1, 1, 1], dim=1))
+        return cls(*columns.split([4, 1, 1, 1, 1, 1, 1], dim=1))._replace(neighbours=neighbours)
 
 
 class FrameFacts(NamedTuple):
@@ -49,12 +56,12 @@ class FrameFacts(NamedTuple):
     Attributes:
         size: Width and height in pixels, (2,).
         elapsed: Seconds since the last frame, (1,).
-        jolt: How far the camera moved meanwhile in pixels, (1,).
+        camera_shift_length: How far the camera moved meanwhile in pixels, (1,).
     """
 
     size: Tensor
     elapsed: Tensor
-    jolt: Tensor
+    camera_shift_length: Tensor
 
     @classmethod
     def from_vector(cls, vector: Tensor) -> "FrameFacts":
@@ -66,7 +73,7 @@ class MotionModel(nn.Module, ABC):
     """The motion side of AID and METM. It has no branch on its inputs, so that it exports."""
 
     columns: int
-    """D, the width of the state."""
+    """D, the width of the state. It begins with the columns that `mmuav.runtime.store` names."""
 
     @abstractmethod
     def predict(self, state: Tensor, hidden_for: Tensor, elapsed: Tensor) -> Tensor:

@@ -3,19 +3,19 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from mmuav.models.motion.base import (
-    BOX,
-    SHARED_COLUMNS,
-    SIZE,
     FrameFacts,
     MotionModel,
+    Neighbours,
     Observation,
     border_nearness,
     box_scale,
 )
+from mmuav.runtime.store import BOX, SHARED_COLUMNS, SIZE
 
 SIGMA = slice(SHARED_COLUMNS, SHARED_COLUMNS + 4)
 LOG_PRIOR = SHARED_COLUMNS + 4
@@ -135,30 +135,36 @@ class LearnedFilter(MotionModel):
         kept = torch.addcmul(noise, var, 1 - seen) / total
         box = torch.addcmul(box, gain, error)
         steer = rate_gain * error
-        if self.neighbours:
-            steer = torch.addcmul(steer, 1 - seen, self._follow(box, rate, steer, influence * seen))
+        if self.neighbours and observed.neighbours:
+            followed = self._follow(box, rate, steer, influence * seen, observed.neighbours)
+            steer = torch.addcmul(steer, 1 - seen, followed)
         rate_var = torch.addcmul(rate_var, rate_gain, cov, value=-1).clamp(1e-6, 1e8)
         turn = torch.addcmul(turn, turn_gain / (1 + turn_gain), steer)
 
         estimate = [box, rate + steer, spread, presence, sigma, log_prior]
         return torch.cat([*estimate, var * kept, cov * kept, rate_var, turn, recent, memory], 1)
 
-    def _follow(self, box: Tensor, rate: Tensor, steer: Tensor, influence: Tensor) -> Tensor:
-        """Each track's weighted mean of the others' changes of velocity, (M, 4)."""
+    def _follow(
+        self, box: Tensor, rate: Tensor, steer: Tensor, influence: Tensor, neighbours: Neighbours
+    ) -> Tensor:
+        """Each hidden track's weighted mean of its neighbours' changes of velocity, (M, 4)."""
         place = torch.cat([box[:, :2], rate[:, :2]], 1).detach() / self.log_reach.exp()
-        norms = place.square().sum(1, keepdim=True)
-        kinship = torch.addmm(-norms - norms.T, place, place.T, alpha=2).clamp(-30, 0).exp()
-        return kinship @ (influence * steer * self.halves[:, 0]) / (kinship @ influence + 1)
+        turns = torch.cat([influence * steer * self.halves[:, 0], influence], 1)
+        offsets = F.embedding(neighbours.leaders, place) - place[neighbours.followers][:, None]
+        velocity_similarity = (-offsets.square().sum(2)).clamp(min=-30).exp()[:, None]
+        sums = (velocity_similarity @ F.embedding(neighbours.leaders, turns)).flatten(1)
+        turn, weight = sums.split([4, 1], 1)
+        return (turn / (weight + 1))[neighbours.slots]
 
 
 def _cues(
     box: Tensor, rate: Tensor, scale: Tensor, sigma: Tensor, seen: Observation, frame: FrameFacts
 ) -> Tensor:
     """What the GRU reads besides the errors, each of order 1, (M, 16)."""
-    timing = torch.cat([frame.elapsed * 25, frame.jolt + 1]).expand_as(box[:, SIZE])
+    timing = torch.cat([frame.elapsed * 25, frame.camera_shift_length + 1]).expand_as(box[:, SIZE])
     speed = rate[:, :2].norm(dim=1, keepdim=True) / 25 + 0.2
     magnitudes = torch.cat([sigma, scale / 16, seen.gap * 10, speed, timing], 1)
-    counts = torch.cat([seen.crowding, 2 * seen.company], 1).clamp(max=3)
+    counts = torch.cat([seen.crowding, 2 * seen.rival_tracks], 1).clamp(max=3)
     flags = [seen.seen, seen.born, seen.scores * 6 - seen.seen * 3, counts]
     return torch.cat([magnitudes.log().clamp(-4, 4), *flags, border_nearness(box, frame.size)], 1)
 

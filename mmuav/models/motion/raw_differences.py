@@ -4,14 +4,8 @@ import torch
 from mmdet.registry import MODELS
 from torch import Tensor
 
-from mmuav.models.motion.base import (
-    CENTRE,
-    SPREAD,
-    FrameFacts,
-    MotionModel,
-    Observation,
-    box_scale,
-)
+from mmuav.models.motion.base import FrameFacts, MotionModel, Observation, box_scale
+from mmuav.runtime.store import CENTRE, SPREAD
 
 EPSILON = 1e-6
 CERTAIN = 20.0  # log-odds: a track is present exactly when it was detected

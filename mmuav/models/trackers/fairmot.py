@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from mmdet.registry import MODELS, TASK_UTILS
 from scipy.optimize import linear_sum_assignment
-from torch import Tensor
 
 from mmuav.errors import InputError
 from mmuav.limits import MAX_LIVE_TRACKS
@@ -83,12 +82,14 @@ class FairMOTTracker(OnlineTracker[FairMOTState]):
     def new_state(self) -> FairMOTState:
         return FairMOTState()
 
-    def start(self, state: FairMOTState, given: Detections, ids: Tensor, info: FrameInfo) -> Tracks:
+    def start(
+        self, state: FairMOTState, given: Detections, ids: np.ndarray, info: FrameInfo
+    ) -> Tracks:
         boxes, scores, embeddings = _as_arrays(given)
         self._predict(state, info.elapsed)
         state.embeddings = embeddings[:0]
         self._begin(state, boxes, scores, embeddings, confirmed=True)
-        state.tracks["id"] = ids.cpu().numpy()
+        state.tracks["id"] = ids
         state.next_id = int(state.tracks["id"].max(initial=0)) + 1
         return _report(state, info.elapsed)
 
@@ -112,6 +113,9 @@ class FairMOTTracker(OnlineTracker[FairMOTState]):
         lost = state.tracks[state.tracks["lost"]]
         spreads = np.sqrt((lost["covariance"][:, 0, 0] + lost["covariance"][:, 1, 1]) / 2)
         return DormantTracks(lost["id"], to_box(lost["mean"]), spreads, state.now - lost["seen_at"])
+
+    def live_ids(self, state: FairMOTState) -> np.ndarray:
+        return state.tracks["id"][state.tracks["confirmed"]]
 
     def _predict(self, state: FairMOTState, elapsed: float) -> None:
         tracks = state.tracks
@@ -232,10 +236,9 @@ def to_box(means: np.ndarray) -> np.ndarray:
 def _as_arrays(detections: Detections) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     features = detections.features
     if features is None:
-        features = detections.boxes.new_ones(len(detections), 1)
+        features = np.ones((len(detections), 1))
     boxes, scores, embeddings = (
-        values.detach().cpu().double().numpy()
-        for values in (detections.boxes, detections.scores, features)
+        values.astype(float) for values in (detections.boxes, detections.scores, features)
     )
     return boxes, scores, _unit(embeddings)
 

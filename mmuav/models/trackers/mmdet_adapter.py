@@ -46,15 +46,17 @@ class MMDetTracker(OnlineTracker[AdapterState]):
     def new_state(self) -> AdapterState:
         return AdapterState(MODELS.build(self.tracker_config))
 
-    def start(self, state: AdapterState, given: Detections, ids: Tensor, info: FrameInfo) -> Tracks:
+    def start(
+        self, state: AdapterState, given: Detections, ids: np.ndarray, info: FrameInfo
+    ) -> Tracks:
         state.given_ids = ids.tolist()
         return self.step(state, given, info)
 
     def step(self, state: AdapterState, detections: Detections, info: FrameInfo) -> Tracks:
         sample = DetDataSample(metainfo=dict(frame_id=state.frame))
         sample.pred_instances = InstanceData(
-            bboxes=detections.boxes.cpu(),
-            scores=detections.scores.cpu(),
+            bboxes=torch.tensor(detections.boxes),
+            scores=torch.tensor(detections.scores),
             labels=torch.zeros(len(detections), dtype=torch.long),
         )
         result = state.tracker.track(
@@ -72,6 +74,9 @@ class MMDetTracker(OnlineTracker[AdapterState]):
             seen=np.ones(len(numbers), dtype=bool),
         )
 
+    def live_ids(self, state: AdapterState) -> np.ndarray:
+        return _public_ids(list(state.tracker.tracks), state.given_ids)
+
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         """Take no weights, and object to none."""
 
@@ -86,11 +91,13 @@ def _public_ids(numbers: list[int], given: list[int]) -> np.ndarray:
 class FeatureSORTTracker(SORTTracker):
     """DeepSORT on the detector's own features, at unit length, in place of a ReID network."""
 
-    def track(self, data_sample: DetDataSample, features: Tensor | None, **_: Any) -> InstanceData:
+    def track(
+        self, data_sample: DetDataSample, features: np.ndarray | None, **_: Any
+    ) -> InstanceData:
         if features is None:
             raise InputError("DeepSORT needs a detector's features; given boxes have none")
         confident = data_sample.pred_instances.scores > self.obj_score_thr
-        embeddings = F.normalize(features.cpu()[confident], dim=1)
+        embeddings = F.normalize(torch.tensor(features)[confident], dim=1)
         return super().track(SimpleNamespace(reid=_NoReID(features)), embeddings, data_sample)
 
     def crop_imgs(self, img: Tensor, *_: Any) -> Tensor:
@@ -101,7 +108,7 @@ class FeatureSORTTracker(SORTTracker):
 class _NoReID(nn.Module):
     """What `SORTTracker` asks of a ReID network, for crops that are embeddings already."""
 
-    def __init__(self, features: Tensor) -> None:
+    def __init__(self, features: np.ndarray) -> None:
         super().__init__()
         self.head = SimpleNamespace(out_channels=features.shape[1])
 

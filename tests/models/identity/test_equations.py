@@ -8,12 +8,12 @@ import torch
 from mmdet.registry import MODELS
 from pytest import approx
 
-import mmuav  # noqa: F401
 from mmuav.models.identity.losses import ScoredPairs, odds_losses, score_losses
 from mmuav.models.identity.metm_factors import motion_anomaly_score
 from mmuav.models.identity.pairs import Pairs, Scene, centre_size_iou
 from mmuav.models.identity.reliability import context_descriptor
-from mmuav.models.motion.base import SHARED_COLUMNS, SPREAD, VELOCITY
+from mmuav.runtime.decisions import LogOddsDecisionLayer
+from mmuav.runtime.store import SHARED_COLUMNS, SPREAD, VELOCITY
 
 T = torch.tensor
 
@@ -75,7 +75,7 @@ def test_eq_5_to_8_attend_over_the_last_four_embeddings(length):
     assert summary[0].tolist() == approx(expected, abs=1e-5)
 
 
-def aid_scores(log_fit=(-0.5, -2.0, 0.0), **options):
+def aid_scores(log_fit=(-0.5, -2.0, 0.0), scorer="NormalisedScorer", **options):
     """One detection against two active tracks and a dormant one; appearance logits 2, 0 and 9."""
     gate = dict(type="FrameReliability", hidden_channels=2)
     aid = build("AdaptiveIdentityDisambiguation", channels=4, reliability=gate, **options)
@@ -88,7 +88,7 @@ def aid_scores(log_fit=(-0.5, -2.0, 0.0), **options):
         log_fit=T([log_fit]),
     )
     scene = Scene(pairs.boxes, pairs.scores, pairs.encoded[0], pairs.predicted, T([1.0]))
-    return aid(scene, pairs)[0, :2]
+    return aid(scene, pairs, build(scorer))[0, :2]
 
 
 def test_eq_9_and_10_normalise_appearance_over_active_tracks():
@@ -114,7 +114,7 @@ def test_eq_16_and_17_fuse_with_weights_of_a_quarter_and_three_quarters():
 
 
 def test_log_odds_fuse_the_logits_instead():
-    assert aid_scores(log_odds=True).tolist() == approx([2 * (0.5 - 0.375), 2 * (0 - 1.5)])
+    assert aid_scores(scorer="LogOddsScorer").tolist() == approx([2 * (0.5 - 0.375), 2 * (0 - 1.5)])
 
 
 def test_eq_23_is_distance_over_spread():
@@ -163,10 +163,9 @@ def test_eq_28_multiplies_memory_feasibility_motion_and_appearance():
     assert metm(one_pair()).exp().item() == approx(expected, abs=1e-6)
 
 
-def decide(scores, active, confidences, **options):
-    idl = build("IdentityDecisionLayer", **options)
-    log_scores = np.array(scores) if idl.newborn_column else np.log(scores)
-    detections, tracks = idl.match(log_scores, np.array(active))
+def decide(scores, active, confidences, idl=None):
+    idl, pairs = idl or build("IdentityDecisionLayer"), np.nonzero(scores)
+    detections, tracks = idl.match(pairs, np.log(scores)[pairs], np.array(active))
     newcomers = idl.newcomers(np.array(confidences), detections)
     return dict(zip(detections.tolist(), tracks.tolist(), strict=True)), newcomers.tolist()
 
@@ -195,8 +194,8 @@ def test_eq_32_continues_wakes_starts_or_rejects(score, active, confidence, expe
 
 
 def test_the_newborn_column_spares_a_good_pair_from_making_room_for_a_bad_one():
-    options = dict(newborn_column=True, match_threshold=0, priority=0)
-    assert decide([[5.0, -1], [-2, -50]], [True, True], [0.9, 0.9], **options) == ({0: 0}, [1])
+    idl, odds = LogOddsDecisionLayer(match_threshold=0, priority=0), np.exp([[5, -1], [-2, -50]])
+    assert decide(odds, [True, True], [0.9, 0.9], idl) == ({0: 0}, [1])
 
 
 def test_iou_of_nested_and_of_shifted_boxes():

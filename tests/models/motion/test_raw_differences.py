@@ -3,8 +3,9 @@
 import torch
 from pytest import approx
 
-from mmuav.models.motion.base import CENTRE, SPREAD, VELOCITY, FrameFacts, Observation
+from mmuav.models.motion.base import FrameFacts, Observation
 from mmuav.models.motion.raw_differences import RawDifferences
+from mmuav.runtime.store import CENTRE, SPREAD, VELOCITY
 
 MOTION = RawDifferences(sigma=0.5, sigma_0=1, sigma_v=2, sigma_a=4)
 STEP = torch.tensor([0.5])

@@ -40,10 +40,9 @@ def paper():
 
 
 def detections(centres, score=0.8, size=(10, 8)):
-    centres = torch.tensor(np.array(centres), dtype=torch.float32).reshape(-1, 2)
-    half = torch.tensor(size) / 2
-    scores = torch.as_tensor(score, dtype=torch.float32).expand(len(centres))
-    return Detections(torch.cat([centres - half, centres + half], 1), scores)
+    centres, half = np.array(centres, np.float32).reshape(-1, 2), np.float32(size) / 2
+    scores = np.broadcast_to(np.float32(score), len(centres))
+    return Detections(np.hstack([centres - half, centres + half]), scores)
 
 
 def track(tracker, frames, frame_rate=25, state=None):
@@ -172,7 +171,7 @@ def test_4_tokens_serve_2_tracks_and_then_3_newcomers():
 def test_given_boxes_keep_their_ids_and_later_ones_go_on_from_there(shipped):
     state, centres = shipped.new_state(), [(100, 100), (300, 300)]
     info = FrameInfo((640, 512), 0.04)
-    first = shipped.start(state, detections(centres, 1.0), torch.tensor([10**9, 0]), info)
+    first = shipped.start(state, detections(centres, 1.0), np.array([10**9, 0]), info)
     last = track(shipped, [[*centres, (500, 100)]] * 6, state=state)[-1]
     assert first.boxes.tolist() == [[295, 296, 305, 304], [95, 96, 105, 104]]
     assert [id_at(last, c) for c in [*centres, (500, 100)]] == [10**9, 0, 10**9 + 1]
@@ -191,7 +190,7 @@ def test_without_aid_overlap_decides():
 
 
 def test_too_many_live_tracks_are_refused(shipped, monkeypatch):
-    monkeypatch.setattr("mmuav.models.trackers.context_aware.MAX_LIVE_TRACKS", 2)
+    monkeypatch.setattr("mmuav.runtime.association.MAX_LIVE_TRACKS", 2)
     with pytest.raises(InputError, match="3 live tracks; the limit is 2"):
         track(shipped, [[(100, 100), (200, 200), (300, 300)]])
 
@@ -211,13 +210,11 @@ def test_any_stream_gives_finite_unique_tracks_whatever_the_order_of_detections(
     def check(stream):
         states, retired, live = (tracker.new_state(), tracker.new_state()), set(), set()
         for frame, elapsed in stream:
-            table = torch.tensor(frame).reshape(-1, 5)
-            found = Detections(
-                torch.cat([table[:, :2], table[:, :2] + table[:, 2:4]], 1), table[:, 4]
-            )
+            table = np.float32(frame).reshape(-1, 5)
+            found = Detections(np.hstack([table[:, :2], table[:, :2] + table[:, 2:4]]), table[:, 4])
             info = FrameInfo((640, 512), elapsed)
             tracks = tracker.step(states[0], found, info)
-            mirrored = tracker.step(states[1], found[torch.arange(len(found)).flip(0)], info)
+            mirrored = tracker.step(states[1], found[::-1], info)
             dormant = tracker.dormant(states[0])
 
             for name, values in vars(tracks).items():

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,9 +13,9 @@ RED, BLUE = (1.0, 0.0), (0.0, 1.0)
 
 def detections(*targets, size=(20, 40)):
     """From each target's left edge and embedding."""
-    boxes = torch.tensor([[x, 0, x + size[0], size[1]] for x, _ in targets]).float().view(-1, 4)
-    features = torch.tensor([look for _, look in targets]).view(-1, 2)
-    return Detections(boxes, torch.full((len(targets),), 0.9), features)
+    boxes = np.float32([[x, 0, x + size[0], size[1]] for x, _ in targets]).reshape(-1, 4)
+    features = np.float32([look for _, look in targets]).reshape(-1, 2)
+    return Detections(boxes, np.full((len(targets),), 0.9), features)
 
 
 def track(frames):
@@ -84,7 +83,7 @@ def test_given_first_boxes_keep_their_ids_and_newcomers_follow_them():
     tracker = FairMOTTracker()
     state = tracker.new_state()
     first = detections((0, RED))
-    tracker.start(state, Detections(first.boxes, first.scores), torch.tensor([7]), INFO)
+    tracker.start(state, Detections(first.boxes, first.scores), np.array([7]), INFO)
     found = [tracker.step(state, detections((1, RED), (99, BLUE)), INFO) for _ in range(2)]
     assert [tracks.ids.tolist() for tracks in found] == [[7], [7, 8]]
 
@@ -96,8 +95,8 @@ ROWS = st.tuples(*[st.integers(0, 12)] * 2, *[st.integers(1, 30)] * 2, st.intege
 @given(st.lists(st.lists(ROWS, max_size=5), max_size=8))
 def test_any_stream_gives_finite_unique_tracks_whatever_the_order(stream):
     def as_detections(rows):
-        values = torch.tensor(rows).float().view(-1, 5)
-        boxes = torch.cat([values[:, :2], values[:, :2] + values[:, 2:4]], dim=1)
+        values = np.float32(rows).reshape(-1, 5)
+        boxes = np.hstack([values[:, :2], values[:, :2] + values[:, 2:4]])
         return Detections(boxes, values[:, 4] / 10, values[:, :3])
 
     forwards = track([as_detections(rows) for rows in stream])

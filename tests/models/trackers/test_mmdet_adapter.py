@@ -22,8 +22,10 @@ def build(name):
 
 def two_drones(frame, features=None):
     """Wide 11x5 boxes that fly right at a pixel a frame."""
-    boxes = torch.tensor([[0.0, 0, 11, 5], [0, 50, 11, 55]]) + torch.tensor([frame, 0, frame, 0])
-    return Detections(boxes, torch.full((2,), 0.9), torch.eye(2) if features is None else features)
+    boxes = np.float32([[0.0, 0, 11, 5], [0, 50, 11, 55]]) + np.float32([frame, 0, frame, 0])
+    return Detections(
+        boxes, np.float32([0.9, 0.9]), np.eye(2, dtype="f4") if features is None else features
+    )
 
 
 @every_baseline
@@ -32,7 +34,7 @@ def test_two_streams_on_one_model_each_keep_their_ids(name):
     streams = model.new_stream(), model.new_stream()
     for frame in range(30):
         both = model.associate(streams[0], two_drones(frame), INFO)
-        one = model.associate(streams[1], two_drones(frame)[torch.tensor([1])], INFO)
+        one = model.associate(streams[1], two_drones(frame)[[1]], INFO)
         assert both.ids.tolist() == [1, 2] and one.ids.tolist() == [1]
     np.testing.assert_allclose(both.boxes, [[29, 0, 40, 5], [29, 50, 40, 55]])
     np.testing.assert_allclose(both.velocities, [[25, 0], [25, 0]], atol=3)
@@ -50,9 +52,9 @@ def test_empty_frames_give_no_tracks(name):
 def test_given_boxes_keep_their_ids_and_newcomers_get_later_ones(name):
     model = build(name)
     stream = model.new_stream()
-    boxes = torch.tensor([[5.0, 5, 5, 9], [0, 50, 11, 55]])
+    boxes = np.float32([[5.0, 5, 5, 9], [0, 50, 11, 55]])
     with pytest.warns(UserWarning, match="no area"):
-        first = model.start(stream, boxes, torch.tensor([3, 17]), two_drones(0), INFO)
+        first = model.start(stream, boxes, np.array([3, 17]), two_drones(0), INFO)
     second = model.associate(stream, two_drones(1), INFO)
     assert first.ids.tolist() == [17]
     assert second.ids[second.boxes[:, 1].argsort()].tolist() == [18, 17]
@@ -65,14 +67,14 @@ def test_deepsort_takes_a_drone_back_only_if_it_looks_the_same(looks, same_id):
     for _ in range(4):
         model.associate(stream, two_drones(0)[:1], INFO)
     model.associate(stream, two_drones(0)[:0], INFO)
-    back = model.associate(stream, two_drones(0, torch.tensor([looks] * 2))[:1], INFO)
+    back = model.associate(stream, two_drones(0, np.float32([looks] * 2))[:1], INFO)
     assert (back.ids.tolist() == [1]) == same_id
 
 
 def test_deepsort_refuses_boxes_without_features():
     model = build("deepsort")
     with pytest.raises(InputError, match="features"):
-        model.associate(model.new_stream(), Detections(torch.ones(0, 4), torch.ones(0)), INFO)
+        model.associate(model.new_stream(), Detections(np.ones((0, 4)), np.ones(0)), INFO)
 
 
 def test_a_baseline_loads_the_checkpoint_of_a_learned_tracker():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from mmuav.models.motion.common_shift import CameraState, CommonShift
+from mmuav.runtime.camera import CameraState, CommonShift
 
 SWARM = np.random.default_rng(0).uniform(50, 450, (20, 2))
 

@@ -8,8 +8,8 @@ import torch
 from mmdet.registry import MODELS
 from mmengine import Config
 
-import mmuav  # noqa: F401
-from mmuav.models.trackers.teaching import follow_truth, hide_spans
+from mmuav.models.graphs import detections_to_host
+from mmuav.models.trackers.teacher_forcing import follow_truth, hide_spans
 from mmuav.structures.detections import CLUTTER, Detections, LabelledFrame
 from mmuav.structures.frames import FrameInfo
 
@@ -73,16 +73,17 @@ def test_a_clip_with_nothing_to_learn_gives_finite_gradients_to_every_weight(rec
 @pytest.mark.parametrize("recipe", ["paper", "default"])
 def test_training_and_tracking_score_a_clip_alike(recipe, monkeypatch):
     tracker, clip = build(recipe, **{"encoder.num_tokens": 1}), labelled_clip(spacing=15.0)
-    taught = [lesson.proposal.matrix() for lesson in follow_truth(tracker.train(), clip)]
+    taught = [frame.scored for frame in follow_truth(tracker.train(), clip)]
 
-    used, idl, state = [], tracker.network.idl, tracker.new_state()
-    match = idl.match
-    monkeypatch.setattr(idl, "match", lambda *args: used.append(args[0]) or match(*args))
-    for frame in clip:
-        tracker.eval().step(state, frame.detections, INFO)
-    assert taught[-1].shape == (4, 4)
-    for training, tracking in zip(taught, used, strict=True):
-        np.testing.assert_allclose(training, tracking, rtol=1e-5, atol=1e-5)
+    used, decisions, state = [], tracker.associator.decisions, tracker.new_state()
+    match = decisions.match
+    monkeypatch.setattr(decisions, "match", lambda *args: used.append(args) or match(*args))
+    for found in detections_to_host([frame.detections for frame in clip]):
+        tracker.eval().step(state, found, INFO)
+    assert len(taught[-1].log_scores) >= 10
+    for training, (pairs, log_scores, _) in zip(taught, used, strict=True):
+        np.testing.assert_array_equal(training.pairs, pairs)
+        np.testing.assert_allclose(training.log_scores.detach(), log_scores, rtol=1e-5, atol=1e-5)
 
 
 def test_tokens_are_dealt_anew_for_each_clip():

@@ -10,24 +10,27 @@ import torch.nn.functional as F
 from mmdet.structures.bbox import bbox_xyxy_to_cxcywh
 from torch import Tensor
 
-from mmuav.models.identity.losses import ScoredPairs, odds_losses, score_losses
-from mmuav.models.identity.pairs import IMPOSSIBLE, centre_size_iou
-from mmuav.models.motion.base import BOX, PRESENCE, MotionModel
+from mmuav.models.graphs import detections_to_host
+from mmuav.models.identity.losses import ScoredPairs
+from mmuav.models.identity.pairs import centre_size_iou
+from mmuav.models.motion.base import MotionModel
+from mmuav.runtime.association import Associator
+from mmuav.runtime.steps import IMPOSSIBLE, ScoredFrame, TrackerState
+from mmuav.runtime.store import BOX, NEW_ROW, PRESENCE, SCORE
 from mmuav.structures.detections import CLUTTER, LabelledFrame
-from mmuav.structures.track_store import NEW_ROW
 
 if TYPE_CHECKING:
-    from mmuav.models.trackers.context_aware import ContextAwareTracker, Proposal, TrackerState
+    from mmuav.models.trackers.context_aware import ContextAwareTracker
 
 PRESENT_IOU = 0.35  # an estimate further off than this is not worth reporting
 
 
 @dataclass
-class Lesson:
+class GradedFrame:
     """One frame of a clip, with its answers: P pairs, and the M rows stored after it.
 
     Attributes:
-        proposal: The scored pairs.
+        scored: The scored pairs.
         graded: The pairs that have a right answer, (P,) bool.
         correct: The pairs of one target, (P,) bool.
         predicted: Motion states before the frame's detections, (M, D).
@@ -36,9 +39,11 @@ class Lesson:
         continued: The rows of true targets that were detected again, (M,) bool.
         truth: True centres and sizes, (M, 4).
         visible: The rows whose target is in the truth, (M,) bool.
+        identities: The true identity of each of `scored.detections`, or `CLUTTER`, (N,).
+        owners: That of each row, (M,).
     """
 
-    proposal: "Proposal"
+    scored: ScoredFrame
     graded: np.ndarray
     correct: np.ndarray
     predicted: Tensor
@@ -47,10 +52,12 @@ class Lesson:
     continued: np.ndarray
     truth: np.ndarray
     visible: np.ndarray
+    identities: np.ndarray
+    owners: np.ndarray
 
 
 @dataclass(frozen=True)
-class Teacher:
+class TeacherForcing:
     """Makes a clip's losses.
 
     Attributes:
@@ -69,17 +76,18 @@ class Teacher:
     ) -> dict[str, Tensor]:
         """The tracking losses, and the motion model's if it learns."""
         network = tracker.network
-        lessons = follow_truth(tracker, hide_spans(clip, self.hide_share))
+        frames = follow_truth(tracker, hide_spans(clip, self.hide_share))
         # DDP waits for a gradient for every parameter, whatever this clip happens to hold.
-        zero = 0 * torch.stack([parameter.sum() for parameter in network.parameters()]).sum()
+        zero = 0 * torch.stack([parameter.sum() for parameter in tracker.parameters()]).sum()
         aid = metm = zero
-        pairs = _scored_pairs(lessons)
+        pairs = _scored_pairs(frames)
         if len(pairs.log_scores):
-            aid, metm = odds_losses(pairs) if network.idl.newborn_column else score_losses(pairs)
+            aid, metm = network.scorer.losses(pairs)
         return dict(
             loss_aid=self.aid_weight * aid + zero,
             loss_metm=self.metm_weight * metm,
-            **_motion_losses(network.motion, lessons),
+            **_motion_losses(network.motion, frames),
+            **(tracker.second_pass.loss(frames) if tracker.second_pass else {}),
         )
 
 
@@ -108,43 +116,52 @@ def hide_spans(clip: Sequence[LabelledFrame], share: float) -> Sequence[Labelled
     return frames
 
 
-def follow_truth(tracker: "ContextAwareTracker", clip: Sequence[LabelledFrame]) -> list[Lesson]:
+def follow_truth(
+    tracker: "ContextAwareTracker", clip: Sequence[LabelledFrame]
+) -> list[GradedFrame]:
     """Track the clip with true matches, and with tokens dealt at random (section 3.3)."""
-    state = tracker.new_state()
+    associator = tracker.in_training()
+    state = associator.new_state()
     state.token_order = torch.randperm(len(state.token_order)).numpy()
-    owners = np.zeros(0, np.int64)
-    lessons = []
+    frames: list[GradedFrame] = []
     for frame in clip:
-        lesson, owners = _follow_frame(tracker, state, frame, owners)
-        lessons.append(lesson)
-    return lessons
+        owners = frames[-1].owners if frames else np.zeros(0, np.int64)
+        frames.append(_follow_frame(associator, state, frame, owners))
+    return frames
 
 
 def _follow_frame(
-    tracker: "ContextAwareTracker", state: "TrackerState", frame: LabelledFrame, owners: np.ndarray
-) -> tuple[Lesson, np.ndarray]:
-    """One frame's lesson, and the true identity of each stored row, given those before, (M,)."""
-    idl = tracker.network.idl
-    identities = frame.identities.numpy(force=True)
+    associator: Associator, state: TrackerState, frame: LabelledFrame, owners: np.ndarray
+) -> GradedFrame:
+    """Grade one frame, given the true identity of each row stored before it, (M,)."""
+    decisions, identities = associator.decisions, frame.identities.numpy(force=True)
+    (found,) = detections_to_host([frame.detections])
     # A detector that is still learning scores even its true detections low.
-    strong = (frame.detections.scores >= tracker.min_score).numpy(force=True)
-    proposal = tracker.propose(state, frame.detections, frame.info, strong | (identities >= 0))
-    identities = identities[proposal.order]
+    kept = (found.scores >= associator.min_score) | (identities >= 0)
+    features = frame.detections.features
+    scored = associator.score(
+        state, found, frame.info, kept, None if features is None else features.float()
+    )
+    identities = identities[scored.order]
 
     same = identities[:, None] == owners
     among_clutter = same & (owners == CLUTTER)
     same &= ~among_clutter
     # Clutter has no identity, so the tracker links it as it will in use, and is not graded on it.
-    links = idl.match(np.where(among_clutter, proposal.matrix(), IMPOSSIBLE), proposal.active)
+    linkable = np.where(
+        among_clutter[scored.pairs], scored.log_scores.numpy(force=True), IMPOSSIBLE
+    )
+    links = decisions.match(scored.pairs, linkable, scored.active)
     matched, tracks = np.concatenate([same.nonzero(), links], 1)
-    confidences = np.where(identities == CLUTTER, proposal.detections[:, 4], np.inf)
-    outcome = tracker.commit(state, proposal, matched, tracks, idl.newcomers(confidences, matched))
-    tracker.report(state, outcome)
+    confidences = np.where(identities == CLUTTER, scored.observed[:, SCORE], np.inf)
+    newcomers = decisions.newcomers(confidences, matched)
+    outcome = associator.commit(state, scored, (matched, tracks), newcomers)
+    associator.report(state, outcome)
 
-    correct = same[proposal.pairs]
+    correct = same[scored.pairs]
     out_of_reach = same.any(1)
-    out_of_reach[proposal.pairs[0][correct]] = False
-    graded = ~among_clutter[proposal.pairs] & ~out_of_reach[proposal.pairs[0]]
+    out_of_reach[scored.pairs[0][correct]] = False
+    graded = ~among_clutter[scored.pairs] & ~out_of_reach[scored.pairs[0]]
 
     born = outcome.rows == NEW_ROW
     owners = np.concatenate([owners[outcome.rows[~born]], identities[outcome.sources[born]]])
@@ -154,31 +171,33 @@ def _follow_frame(
     visible[rows] = owners[rows] != CLUTTER
     continued = (outcome.sources >= 0) & ~born & (owners != CLUTTER)
     motion = (outcome.predicted, state.store.motion)
-    detected = outcome.detections[:, BOX]
-    return Lesson(proposal, graded, correct, *motion, detected, continued, truth, visible), owners
+    detected = outcome.observed[:, BOX]
+    return GradedFrame(
+        scored, graded, correct, *motion, detected, continued, truth, visible, identities, owners
+    )
 
 
-def _scored_pairs(lessons: Sequence[Lesson]) -> ScoredPairs:
+def _scored_pairs(frames: Sequence[GradedFrame]) -> ScoredPairs:
     """The graded pairs of all frames, so that the losses cost one pass and not one a frame."""
     columns, detections, tracks = [], 0, 0
-    for lesson in lessons:
-        proposal = lesson.proposal
-        detection_rows, track_rows = proposal.pairs
+    for frame in frames:
+        scored = frame.scored
+        detection_rows, track_rows = scored.pairs
         numbers = [detection_rows + detections, track_rows + tracks]
-        columns.append(np.stack([*numbers, proposal.active[track_rows], lesson.correct]))
-        detections, tracks = detections + len(proposal.order), tracks + len(proposal.active)
-    graded = np.concatenate([lesson.graded for lesson in lessons])
-    log_scores = torch.cat([lesson.proposal.log_scores for lesson in lessons])[graded]
+        columns.append(np.stack([*numbers, scored.active[track_rows], frame.correct]))
+        detections, tracks = detections + len(scored.order), tracks + len(scored.active)
+    graded = np.concatenate([frame.graded for frame in frames])
+    log_scores = torch.cat([frame.scored.log_scores for frame in frames])[graded]
     table = torch.from_numpy(np.concatenate(columns, 1)[:, graded]).to(log_scores.device)
     return ScoredPairs(log_scores, table[0], table[1], table[2].bool(), table[3].bool())
 
 
-def _motion_losses(motion: MotionModel, lessons: Sequence[Lesson]) -> dict[str, Tensor]:
+def _motion_losses(motion: MotionModel, frames: Sequence[GradedFrame]) -> dict[str, Tensor]:
     """How well a learned motion model predicts detections, places boxes and judges presence."""
-    predicted = torch.cat([lesson.predicted for lesson in lessons])
-    corrected = torch.cat([lesson.corrected for lesson in lessons])
+    predicted = torch.cat([frame.predicted for frame in frames])
+    corrected = torch.cat([frame.corrected for frame in frames])
     detected, continued, truth, visible = (
-        torch.from_numpy(np.concatenate([getattr(lesson, name) for lesson in lessons])).to(
+        torch.from_numpy(np.concatenate([getattr(frame, name) for frame in frames])).to(
             predicted.device
         )
         for name in ("detected", "continued", "truth", "visible")

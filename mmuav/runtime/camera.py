@@ -1,9 +1,12 @@
 """Camera motion, read from the targets: clear sky has no texture, but a swarm shifts as one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
-from mmdet.registry import TASK_UTILS
+
+from mmuav.runtime.store import CENTRE, PRESENCE, SPREAD
+from mmuav.structures.frames import FrameInfo
 
 MAX_ANCHORS = 32  # more tracks would cost time and add little precision
 PROPOSERS = 6  # tracks whose offsets to detections are tried as the shift
@@ -24,21 +27,68 @@ class CameraState:
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
 
-@TASK_UTILS.register_module()
+class CameraModel(Protocol):
+    """A part that settles how the camera moved, and moves the predictions with it."""
+
+    def new_state(self) -> CameraState: ...
+
+    def estimate(
+        self,
+        camera: CameraState,
+        forecast: np.ndarray,
+        active: np.ndarray,
+        observed: np.ndarray,
+        info: FrameInfo,
+    ) -> FrameInfo:
+        """`info` with the camera's motion since the last frame.
+
+        Args:
+            camera: Updated in place.
+            forecast: The tracks' motion states, predicted as if the camera stood, (M, D).
+            active: Which tracks were detected in the last frame, (M,).
+            observed: The detections' centre, size and score, (N, 5).
+            info: With the front end's estimate, if it has one.
+        """
+
+    def displacement(self, forecast: np.ndarray, info: FrameInfo) -> np.ndarray:
+        """What that motion adds to the (M, D) states: (M, D), or (D,) for all alike."""
+
+
+@dataclass
 class CommonShift:
     """Finds the shift that brings most predictions onto detections.
 
     The image's own estimate stands unless the targets outvote it.
 
-    Args:
+    Attributes:
         quorum: How many more targets than before a shift must explain. Above 1, a lone drone's
             manoeuvre is never taken for the camera's.
         use_image: Start from the front end's estimate, where it has one.
     """
 
-    def __init__(self, quorum: float = 2.5, use_image: bool = True) -> None:
-        self.quorum = quorum
-        self.use_image = use_image
+    quorum: float = 2.5
+    use_image: bool = True
+
+    def new_state(self) -> CameraState:
+        return CameraState()
+
+    def estimate(
+        self,
+        camera: CameraState,
+        forecast: np.ndarray,
+        active: np.ndarray,
+        observed: np.ndarray,
+        info: FrameInfo,
+    ) -> FrameInfo:
+        anchors = forecast[active & (forecast[:, PRESENCE] >= 0)]
+        centres, spreads = anchors[:, CENTRE], anchors[:, SPREAD]
+        x, y = self(camera, centres, spreads, observed[:, CENTRE], info.camera_shift, info.elapsed)
+        return replace(info, camera_shift=(float(x), float(y)), camera_warp=None)
+
+    def displacement(self, forecast: np.ndarray, info: FrameInfo) -> np.ndarray:
+        step = np.zeros(forecast.shape[1], np.float32)
+        step[CENTRE] = info.camera_shift
+        return step
 
     def __call__(
         self,
@@ -64,12 +114,12 @@ class CommonShift:
         if len(predicted) and len(detected):
             anchors = np.argsort(spreads, kind="stable")[:MAX_ANCHORS]
             offsets = _as_complex(detected) - _as_complex(predicted[anchors])[:, None]
-            shift = self._estimate(camera, offsets, spreads[anchors], shift)
+            shift = self._correct(camera, offsets, spreads[anchors], shift)
         result = np.array([shift.real, shift.imag])
         camera.velocity += (result - camera.velocity * elapsed) / max(elapsed, 0.2)
         return result
 
-    def _estimate(
+    def _correct(
         self, camera: CameraState, offsets: np.ndarray, spreads: np.ndarray, shift: complex
     ) -> complex:
         """Correct `shift`, given (A, N) offsets from anchors to detections."""

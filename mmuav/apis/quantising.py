@@ -1,0 +1,76 @@
+"""Turns an exported model's detector into int8."""
+
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from mmuav.extras import require
+from mmuav.io.frames import FrameSource
+from mmuav.runtime.description import Description
+from mmuav.runtime.frames.intensity import IntensityMapper
+from mmuav.runtime.networks import OnnxNetwork
+from mmuav.runtime.parts import build_part
+from mmuav.simulation.synthetic import synthetic_swarm
+
+_FRAMES, _STEP = 100, 10
+
+Feed = dict[str, np.ndarray]
+
+
+def quantise_detector(folder: Path, description: Description, typical: FrameSource) -> None:
+    """Rewrite the detector's graphs in place, with ranges measured on a video's opening."""
+    front_end, detector = (build_part(description.model[key]) for key in ("front_end", "detector"))
+    feeds: dict[Path, list[Feed]] = {}
+
+    def recorded(path: Path, network: OnnxNetwork, **inputs: np.ndarray) -> list[np.ndarray]:
+        feeds.setdefault(path, []).append(inputs)
+        return network(**inputs)
+
+    networks = {
+        name: partial(recorded, path := folder / f"{name}.onnx", OnnxNetwork.read(path, weights))
+        for name, weights in description.detector_graphs.items()
+    }
+    # Ranges measured on an empty sky alone would clip the first drone to arrive.
+    for video in (typical, synthetic_swarm(length=_STEP + 1, size=(320, 256))):
+        state, intensity = front_end.new_state(), IntensityMapper()
+        with closing(video.frames()) as frames:
+            for index, frame in enumerate(islice(frames, _FRAMES)):
+                image = intensity(frame.pixels, frame.elapsed)
+                prepared = front_end.prepare(state, image, frame.elapsed)
+                if index % _STEP == 0:
+                    detector.detect(networks, prepared)
+    for path, samples in feeds.items():
+        _quantise(path, samples)
+
+
+def _quantise(path: Path, samples: list[Feed]) -> None:
+    onnx, quantization = require("onnx"), require("onnxruntime.quantization")
+    quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
+    graph = onnx.load(path)
+    nodes, outputs = graph.graph.node, {output.name for output in graph.graph.output}
+    convolutions = [node for node in nodes if node.op_type == "Conv"]
+    # Centred pixels are int8 already. OpenVINO runs a stem with a zero point in floating point.
+    exact = dict(
+        quant_type=quantization.QuantType.QInt8,
+        scale=np.array(1, np.float32),
+        zero_point=np.array(0, np.int8),
+    )
+    centred = {node.output[0] for node in nodes if node.op_type == "Sub"}
+    stems = {node.input[0]: [exact] for node in convolutions[:1] if node.input[0] in centred}
+    feeds = iter(samples)
+    quantization.quantize_static(
+        graph,
+        path,
+        SimpleNamespace(get_next=lambda: next(feeds, None)),
+        op_types_to_quantize=["Conv", "Relu", "Add", "Resize"],
+        # 256 levels cannot hold both logits and sub-pixel offsets.
+        nodes_to_exclude=[node.name for node in convolutions if node.output[0] in outputs],
+        per_channel=True,
+        reduce_range=True,  # processors without VNNI overflow on full-range weights
+        activation_type=quantization.QuantType.QUInt8,
+        extra_options=dict(TensorQuantOverrides=stems),
+    )

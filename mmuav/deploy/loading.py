@@ -1,0 +1,107 @@
+"""From a config and a checkpoint to a model that is ready to track."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmdet.registry import MODELS
+from mmengine.config import Config
+from mmengine.registry import init_default_scope
+
+from mmuav.deploy.detector import deployed_detector
+from mmuav.engine.checkpoints import load_weights
+from mmuav.errors import InputError
+from mmuav.models.graphs import TorchNetwork
+from mmuav.models.mot.base import StreamingMOTModel
+from mmuav.models.trackers.context_aware import ContextAwareTracker
+from mmuav.runtime.detectors import detect_each
+from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, weights_path
+
+
+def load_plain_model(
+    config: str | Path | None = None,
+    checkpoint: str | Path | None = None,
+    device: str = "cpu",
+    cfg_options: Mapping[str, Any] | None = None,
+) -> StreamingMOTModel:
+    """The model as `mim test` runs it. Without a config, the shipped one that the weights fit."""
+    _check_device(device)
+    if config is None:
+        config = checkpoint if checkpoint in SHIPPED_MODELS else DEFAULT_MODEL
+        if checkpoint not in (None, *SHIPPED_MODELS):
+            for name in sorted(SHIPPED_MODELS, key=lambda name: name != DEFAULT_MODEL):
+                with suppress(InputError):  # if none fits, the default's error follows
+                    return load_plain_model(name, checkpoint, device, cfg_options)
+    assert config is not None
+    model = _build(config_path(config), cfg_options or {})
+    if checkpoint is None and config in SHIPPED_MODELS:
+        checkpoint = config
+    if checkpoint is not None:
+        load_weights(model, weights_path(checkpoint))
+    elif any(True for _ in model.parameters()):
+        shipped = " or ".join(SHIPPED_MODELS)
+        raise InputError(f"{config}: needs a checkpoint: a file, or the shipped {shipped}")
+    return model.to(device).eval()
+
+
+def speed_up(model: StreamingMOTModel, precision: str = "float32") -> StreamingMOTModel:
+    """Swap in the fastest torch form of each part. It can then no longer train or change device."""
+    device, dtype = model.data_preprocessor.device, getattr(torch, precision)
+    if dtype == torch.float16 and device.type == "cpu":
+        raise InputError("float16 is for GPUs; on a CPU choose float32 or bfloat16")
+    model.dtype, model.engine = dtype, f"torch, {precision}"
+    if detector := deployed_detector(model):
+        for graph in detector.graphs.values():
+            for weight in graph.module.parameters():
+                if weight.ndim == 4:
+                    weight.data = weight.contiguous(memory_format=torch.channels_last)
+        networks = {name: TorchNetwork(g, device, dtype) for name, g in detector.graphs.items()}
+        model.fast_detect = partial(detect_each, detector.part, networks)
+    if isinstance(model.tracker, ContextAwareTracker):
+        model.tracker.trace()
+    return model
+
+
+def read_config(config: str | Path) -> Config:
+    """A shipped model's config, or a file's."""
+    path = config_path(config)
+    if not path.is_file():
+        raise InputError(f"{path}: neither a config file nor one of {', '.join(SHIPPED_MODELS)}")
+    init_default_scope("mmdet")
+    with blaming_config(path):
+        return Config.fromfile(path)
+
+
+@contextmanager
+def blaming_config(path: str | Path) -> Iterator[None]:
+    """Report in one line whatever goes wrong while a config is run or built."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # a config is a program, and can fail in any way
+        raise InputError(f"{path}: {type(error).__name__}: {_first_line(error)}") from error
+
+
+def _build(path: Path, options: Mapping[str, Any]) -> StreamingMOTModel:
+    with blaming_config(path):
+        config = read_config(path)
+        config.merge_from_dict(dict(options))
+        model = MODELS.build(config.model)
+    if not isinstance(model, StreamingMOTModel):
+        raise InputError(f"{path}: {type(model).__name__} is not one of mmuav's tracking models")
+    return model
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"device {device}: {_first_line(error)}") from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

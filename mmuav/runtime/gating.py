@@ -1,0 +1,64 @@
+"""Which detection-track pairs are worth scoring, and how crowded each track is."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from mmuav.runtime.steps import Matches
+from mmuav.runtime.store import PRESENCE, SIZE, SPREAD
+from mmuav.structures.frames import FrameInfo
+
+
+class Gate(Protocol):
+    def reach(
+        self, forecast: np.ndarray, gap: np.ndarray, observed: np.ndarray, info: FrameInfo
+    ) -> np.ndarray:
+        """How far from its predicted centre each track looks for detections, (M,) pixels.
+
+        Args:
+            forecast: Predicted motion states, (M, D).
+            gap: Seconds since each track was detected, (M,).
+            observed: The detections' centre, size and score, (N, 5).
+            info: The frame's facts.
+        """
+
+
+@dataclass
+class SpreadGate:
+    """Reaches as far as a track's expected error and its size make plausible.
+
+    Attributes:
+        spreads: How many expected errors.
+        sizes: Plus how many of the box's longer sides.
+    """
+
+    spreads: float = 6.0
+    sizes: float = 2.0
+
+    def reach(
+        self, forecast: np.ndarray, gap: np.ndarray, observed: np.ndarray, info: FrameInfo
+    ) -> np.ndarray:
+        return self.spreads * forecast[:, SPREAD] + self.sizes * forecast[:, SIZE].max(1)
+
+
+@dataclass
+class OpenGate:
+    """Every pair competes, as the paper prints it."""
+
+    def reach(
+        self, forecast: np.ndarray, gap: np.ndarray, observed: np.ndarray, info: FrameInfo
+    ) -> np.ndarray:
+        return np.full(len(forecast), np.inf)
+
+
+def crowd_counts(forecast: np.ndarray, pairs: Matches, distances: np.ndarray) -> np.ndarray:
+    """For each track, soft counts of the detections within a box's width of it, and of the other
+    tracks that are as near to those, (M, 2)."""
+    found, tracks = pairs
+    sizes = forecast[:, SIZE].max(1)
+    nearness = np.exp(-(np.minimum(distances / sizes[tracks], 5) ** 2))
+    claims = nearness * expit(forecast[tracks, PRESENCE])
+    rivals = nearness * (np.bincount(found, claims)[found] - claims)
+    return np.array([np.bincount(tracks, part, len(forecast)) for part in (nearness, rivals)]).T

@@ -1,0 +1,158 @@
+"""The frame loop: a whole source through a model."""
+
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from typing import TypeVar
+
+import numpy as np
+
+from mmuav.errors import InputError
+from mmuav.io.frames import Frame, FrameSource
+from mmuav.io.live import LiveSource
+from mmuav.io.mot_files import MotTable
+from mmuav.runtime.model import Detect, KnownTargets, Model, Stream
+from mmuav.structures.detections import Detections
+from mmuav.structures.frames import FrameInfo, PreparedFrame
+from mmuav.structures.settings import StreamSettings
+from mmuav.structures.tracks import TrackedFrame
+
+# A recording's frames pass from thread to thread in batches, which end at either of these.
+BATCH_FRAMES = 16
+BATCH_PIXELS = 3 * 640 * 512
+
+Item = TypeVar("Item")
+Frames = Generator[Frame, None, None]
+Batch = list[tuple[Frame, PreparedFrame | None]]
+Detected = tuple[Frame, Detections | None, FrameInfo]
+"""A frame and its detections, or None where the detector was not run."""
+TrackedFrames = Generator[TrackedFrame, None, None]
+
+
+def track_frames(
+    model: Model,
+    source: FrameSource,
+    first: MotTable | None = None,
+    settings: StreamSettings | None = None,
+) -> TrackedFrames:
+    """Detect and track. `first` holds the first frame's true boxes, to start tracks from."""
+    stream, live = model.new_stream(settings), isinstance(source, LiveSource)
+    return _track(model, stream, detect_frames(model, source.frames(), stream, live), first)
+
+
+def track_boxes(
+    model: Model,
+    source: FrameSource,
+    boxes: MotTable,
+    first: MotTable | None = None,
+    settings: StreamSettings | None = None,
+    every: int = 1,
+) -> TrackedFrames:
+    """Track another detector's boxes. The source's pixels, if it has any, are only passed on.
+
+    The detector ran on each `every`-th frame, counted from the last that has boxes. On the others
+    the lack of boxes is no miss.
+    """
+    stream = model.new_stream(settings)
+
+    def detected() -> Generator[Detected, None, None]:
+        last_with_boxes = 1
+        with closing(source.frames()) as frames:
+            for frame in frames:
+                rows = boxes.in_frame(frame.number)
+                last_with_boxes = frame.number if len(rows) else last_with_boxes
+                if (frame.number - last_with_boxes) % every:
+                    yield frame, None, FrameInfo(source.size, frame.elapsed)
+                    continue
+                with np.errstate(over="ignore"):  # the model skips what becomes infinite
+                    found = Detections(*(v.astype(np.float32) for v in (rows.boxes, rows.scores)))
+                yield frame, found, FrameInfo(source.size, frame.elapsed + stream.skipped)
+
+    return _track(model, stream, detected(), first)
+
+
+def detect_frames(
+    model: Model, frames: Frames, stream: Stream | None = None, live: bool = False
+) -> Generator[Detected, None, None]:
+    """The loop's first half, which is all that caching detections needs.
+
+    A recording is decoded in one thread and searched in others, ahead of the caller. A live frame
+    goes through alone, when the caller asks for it, so that tracks are fresh.
+    """
+    batches = _prepare(model, stream or model.new_stream(), frames, 1 if live else BATCH_FRAMES)
+    if live:
+        with closing(batches):
+            for batch in batches:
+                yield from _detect(model.detect, batch)
+        return
+
+    detect, threads = model.for_throughput()
+
+    def handed_out(pool: ThreadPoolExecutor) -> Generator[Future[list[Detected]], None, None]:
+        with closing(batches):
+            for batch in batches:
+                yield pool.submit(_detect, detect, batch)
+
+    with (
+        ThreadPoolExecutor(threads) as pool,
+        closing(_read_ahead(handed_out(pool), threads + 1)) as pending,
+    ):
+        for future in pending:
+            yield from future.result()
+
+
+def _track(
+    model: Model, stream: Stream, detected: Generator[Detected, None, None], first: MotTable | None
+) -> TrackedFrames:
+    known = None if first is None else KnownTargets(first.boxes, first.ids)
+    with closing(detected):
+        for frame, found, info in detected:
+            yield model.advance(stream, frame, found, info, known)
+            known = None
+
+
+def _prepare(
+    model: Model, stream: Stream, frames: Frames, batch_frames: int
+) -> Generator[Batch, None, None]:
+    batch: Batch = []
+    waited, shape = 0.0, None
+    try:
+        with closing(frames):
+            for frame in frames:
+                if batch and frame.pixels.shape != shape:
+                    yield batch
+                    batch = []
+                waited, shape, prepared = waited + frame.elapsed, frame.pixels.shape, None
+                if not getattr(frame, "repeated", False):
+                    prepared, waited = model.prepare(stream, frame.pixels, waited), 0.0
+                batch.append((frame, prepared))
+                if len(batch) == batch_frames or len(batch) * shape[0] * shape[1] >= BATCH_PIXELS:
+                    yield batch
+                    batch = []
+    except (InputError, OSError):
+        if batch:  # the frames before the damage still count
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def _detect(detect: Detect, batch: Batch) -> list[Detected]:
+    inputs = [prepared for _, prepared in batch if prepared]
+    found = iter(detect(inputs) if inputs else ())
+    return [
+        (frame, next(found), prepared.info)
+        if prepared
+        else (frame, None, FrameInfo((frame.pixels.shape[1], len(frame.pixels)), frame.elapsed))
+        for frame, prepared in batch
+    ]
+
+
+def _read_ahead(items: Generator[Item, None, None], ahead: int) -> Generator[Item, None, None]:
+    """Make the next items in another thread while the caller uses the one before."""
+    with closing(items), ThreadPoolExecutor(1) as thread:
+        pending = deque(thread.submit(next, items, None) for _ in range(ahead))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(thread.submit(next, items, None))
+            yield item

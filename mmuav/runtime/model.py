@@ -1,0 +1,184 @@
+"""A model as the frame loop sees it, whatever runs its networks."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmuav.errors import InputError
+from mmuav.io.frames import Frame
+from mmuav.limits import MAX_DETECTIONS_PER_FRAME
+from mmuav.runtime.frames.base import FrontEnd
+from mmuav.runtime.frames.intensity import IntensityMapper
+from mmuav.runtime.tracker import BoxTracker
+from mmuav.structures.boxes import box_iou
+from mmuav.structures.detections import Detections
+from mmuav.structures.frames import FrameInfo, PreparedFrame
+from mmuav.structures.settings import StreamSettings
+from mmuav.structures.tracks import Candidates, TrackedFrame, Tracks
+
+MAX_EXTRAPOLATION = 2.0  # seconds for which tracks go on while the detector is not run
+
+Detect = Callable[[Sequence[PreparedFrame]], list[Detections]]
+
+
+class KnownTargets(NamedTuple):
+    """The first frame's true (N, 4) corner boxes, and the (N,) ids that their tracks keep."""
+
+    boxes: np.ndarray
+    ids: np.ndarray
+
+
+def _no_tracks() -> Tracks:
+    scores, boxes = np.zeros(0, np.float32), np.zeros((0, 4), np.float32)
+    return Tracks(np.zeros(0, np.int64), boxes, scores, boxes[:, :2], np.zeros(0, bool))
+
+
+@dataclass
+class Stream:
+    """All that a model remembers of one video.
+
+    Attributes:
+        front_end: The front end's state.
+        tracker: The tracker's.
+        settings: What the user chose.
+        intensity: Brings frames to 8 bits.
+        latest: The tracks of the last frame on which the detector ran.
+        skipped: Seconds of frames since then.
+        warned_of_bad_boxes: So that a stream warns once.
+    """
+
+    front_end: Any
+    tracker: Any
+    settings: StreamSettings
+    intensity: IntensityMapper = field(default_factory=IntensityMapper)
+    latest: Tracks = field(default_factory=_no_tracks)
+    skipped: float = 0.0
+    warned_of_bad_boxes: bool = False
+
+
+class Model(ABC):
+    """Tracks a frame in three stages: `prepare`, `detect` and `advance`.
+
+    It holds no stream's state, so any number of streams and threads can share it.
+
+    Attributes:
+        front_end: Makes the detector's input.
+        tracker: Associates the detections.
+        engine: What runs the detector, and in which precision, for the log.
+    """
+
+    front_end: FrontEnd
+    tracker: BoxTracker
+    engine: str
+
+    def new_stream(self, settings: StreamSettings | None = None) -> Stream:
+        """The state of a video that has not begun."""
+        settings = settings or StreamSettings()
+        stream = Stream(self.front_end.new_state(), self.tracker.new_state(), settings)
+        self.tracker.configure(stream.tracker, settings)
+        return stream
+
+    def prepare(self, stream: Stream, image: np.ndarray, elapsed: float) -> PreparedFrame:
+        """Make the detector's input from a frame that came `elapsed` seconds after the last."""
+        if isinstance(image, np.ndarray) and image.ndim >= 2:  # before any state changes
+            stream.settings.check_size((image.shape[1], image.shape[0]))
+        return self.front_end.prepare(stream.front_end, stream.intensity(image, elapsed), elapsed)
+
+    @abstractmethod
+    def detect(self, frames: Sequence[PreparedFrame]) -> list[Detections]:
+        """Detect in frames of one size. Boxes are numpy, in the original frames' pixels."""
+
+    def for_throughput(self) -> tuple[Detect, int]:
+        """The fastest way through many frames: a `detect`, and how many threads should run it."""
+        return self.detect, 1
+
+    def advance(
+        self,
+        stream: Stream,
+        frame: Frame,
+        found: Detections | None,
+        info: FrameInfo,
+        known: KnownTargets | None = None,
+    ) -> TrackedFrame:
+        """Take the stream one frame on. Every way of tracking ends here.
+
+        Args:
+            stream: Updated in place.
+            frame: Only its `elapsed` is read.
+            found: None if the detector was not run, which counts as no miss.
+            info: Its `elapsed` goes back to the last frame on which the detector ran.
+            known: For a first frame, the targets to start from in place of `found`.
+        """
+        stream.settings.check_size(info.size)
+        if found is None:
+            result = self._extrapolate(stream, frame, info)
+        else:
+            if known is None:
+                tracks = self.associate(stream, found, info)
+            else:
+                tracks = self.start(stream, known.boxes, known.ids, found, info)
+            stream.latest, stream.skipped = _copy(tracks), 0.0
+            result = self.tracker.review(stream.tracker, frame, tracks, info)
+        if stream.settings.ignore is None:
+            return result
+        return replace(result, tracks=result.tracks[~stream.settings.hides(result.tracks.boxes)])
+
+    def associate(self, stream: Stream, detections: Detections, info: FrameInfo) -> Tracks:
+        """The tracker's step, on those detections that are usable."""
+        if len(detections) > MAX_DETECTIONS_PER_FRAME:
+            raise InputError(
+                f"{len(detections)} detections in a frame; the limit is {MAX_DETECTIONS_PER_FRAME}"
+            )
+        usable = _usable(stream, detections)
+        kept = detections if usable.all() else detections[usable]
+        return self.tracker.step(stream.tracker, kept, info)
+
+    def start(
+        self, stream: Stream, boxes: np.ndarray, ids: np.ndarray, found: Detections, info: FrameInfo
+    ) -> Tracks:
+        """In place of the first `associate`: begin with known (N, 4) boxes under their (N,) ids.
+
+        Each takes the features of the detection in `found` that it overlaps most, if any.
+        """
+        given = Detections(boxes.astype(np.float32), np.ones(len(boxes), np.float32))
+        usable, found = _usable(stream, given), found[_usable(stream, found)]
+        given = given[usable]
+        # Column 0 stands for no detection: it has zeros for features, and wins if nothing overlaps.
+        nearest = np.pad(box_iou(given.boxes, found.boxes), ((0, 0), (1, 0))).argmax(1)
+        if found.features is not None:
+            given.features = np.pad(found.features, ((1, 0), (0, 0)))[nearest]
+        self.tracker.calibrate(stream.tracker, given, found, info)
+        return self.tracker.start(stream.tracker, given, ids[usable].astype(np.int64), info)
+
+    def _extrapolate(self, stream: Stream, frame: Frame, info: FrameInfo) -> TrackedFrame:
+        """The latest tracks, moved on at their velocities. The tracker is left as it is."""
+        stream.skipped += frame.elapsed
+        latest = stream.latest
+        boxes = latest.boxes + np.tile(latest.velocities * stream.skipped, 2).astype(np.float32)
+        in_view = np.full(len(latest), stream.skipped <= MAX_EXTRAPOLATION)
+        if info.size is not None:
+            in_view &= ((boxes[:, 2:] > 0) & (boxes[:, :2] < info.size)).all(1)
+        tracks = replace(latest, boxes=boxes, seen=np.zeros(len(latest), bool))[in_view]
+        live_ids = np.union1d(latest.ids, self.tracker.live_ids(stream.tracker))
+        return TrackedFrame(frame, tracks, info, live_ids, Candidates.among(tracks))
+
+
+def _copy(tracks: Tracks) -> Tracks:
+    """The caller may change what it is given."""
+    return Tracks(*(column.copy() for column in vars(tracks).values()))
+
+
+def _usable(stream: Stream, detections: Detections) -> np.ndarray:
+    """Which boxes are finite and have an area, (N,) bool."""
+    boxes = detections.boxes
+    with np.errstate(all="ignore"):
+        finite = np.isfinite((boxes**2).sum(1) + detections.scores)
+        usable = (boxes[:, 2:] > boxes[:, :2]).all(1) & finite
+    if not (stream.warned_of_bad_boxes or usable.all()):
+        stream.warned_of_bad_boxes = True
+        warnings.warn("skipping boxes that have no area or are not finite", stacklevel=3)
+    return usable
