@@ -55,14 +55,13 @@ class Associator(BoxTracker[TrackerState]):
     """Predicts, gates, scores, decides, updates and reports. Each network runs once a frame.
 
     Attributes:
-        networks: "association_predict", "association_score", "association_update", and any that
-            the second pass needs.
+        networks: "association_predict", "association_score" and "association_update".
         sizes: Of their state.
         gate: Chooses the pairs to score.
         decisions: Chooses among them.
         reporter: Chooses the tracks to output.
         camera: Compensates camera motion. None does not.
-        second_pass: Matches more of what is left. None does not.
+        second_pass: Revises the decisions. None does not.
         max_dormancy: T_max in seconds. None forgets a track at its first miss.
         min_score: theta_det. Weaker detections are discarded.
         probation: Seconds for which a track that was never reported may go unseen.
@@ -114,16 +113,15 @@ class Associator(BoxTracker[TrackerState]):
         scored = self.score(state, detections, info)
         matches = self.decisions.match(scored.pairs, scored.log_scores, scored.active)
         if self.second_pass:
-            more = self.second_pass.match(self.networks, state, scored, matches)
-            matches = (np.concatenate([matches[0], more[0]]), np.concatenate([matches[1], more[1]]))
+            matches = self.second_pass.match(state, scored, matches)
         newcomers = self.decisions.newcomers(scored.observed[:, SCORE], matches[0])
         newcomers = self._without_duplicates(scored.detections, matches[0], newcomers)
         return self.report(state, self.commit(state, scored, matches, newcomers))
 
     def calibrate(
         self, state: TrackerState, given: Detections, found: Detections, info: FrameInfo
-    ) -> None:
-        self.reporter.calibrate(state, given, found, info)
+    ) -> Detections:
+        return self.reporter.calibrate(state, given, found, info)
 
     def start(
         self, state: TrackerState, given: Detections, ids: np.ndarray, info: FrameInfo

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mmuav.runtime.assignment import best_matches
-from mmuav.runtime.networks import Networks
 from mmuav.runtime.steps import IMPOSSIBLE, Matches, Outcome, ScoredFrame, TrackerState
 
 
@@ -71,10 +70,8 @@ class SecondPass(Protocol):
     def columns(self) -> dict[str, np.ndarray]:
         """What it keeps of each track in `store.columns`: a new track's row, by name."""
 
-    def match(
-        self, networks: Networks, state: TrackerState, scored: ScoredFrame, matches: Matches
-    ) -> Matches:
-        """Pairs of detections and tracks that are not in `matches`."""
+    def match(self, state: TrackerState, scored: ScoredFrame, matches: Matches) -> Matches:
+        """All of the frame's matches, given the decision layer's."""
 
     def remember(self, state: TrackerState, outcome: Outcome) -> None:
         """Update its columns, once the store has the frame's rows."""

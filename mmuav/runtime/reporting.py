@@ -48,8 +48,9 @@ class PresenceReporter:
 
     def calibrate(
         self, state: TrackerState, given: Detections, found: Detections, info: FrameInfo
-    ) -> None:
-        """See the boxes that the user gave for the first frame, beside that frame's detections."""
+    ) -> Detections:
+        """See `BoxTracker.calibrate`."""
+        return given
 
     def choose(self, state: TrackerState, outcome: Outcome) -> np.ndarray:
         """Which rows to output, (M,) bool. It is called once a frame, before the mask applies."""

@@ -35,8 +35,9 @@ class BoxTracker(ABC, Generic[State]):
 
     def calibrate(
         self, state: State, given: Detections, found: Detections, info: FrameInfo
-    ) -> None:
-        """Before `start`: see the given boxes beside the first frame's detections."""
+    ) -> Detections:
+        """Before `start`: the given boxes as the detector, which `found` these, would draw them."""
+        return given
 
     def start(self, state: State, given: Detections, ids: np.ndarray, info: FrameInfo) -> Tracks:
         """In place of the first `step`: begin with known targets, under the given (N,) ids."""

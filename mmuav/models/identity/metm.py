@@ -28,8 +28,12 @@ class MotionEvolutionMemory(nn.Module):
 
     def forward(self, pairs: Pairs) -> Tensor:
         """The logarithm of Eq. 28, one for each pair."""
-        cosine = (F.normalize(pairs.summary, dim=-1) * F.normalize(pairs.encoded, dim=-1)).sum(-1)
-        log_score = ((1 + cosine) / 2).clamp(min=1e-6).log()
+        log_score = self.log_similarity(pairs)
         for factor in self.factors.values():
             log_score = log_score + factor(pairs)
         return log_score
+
+    def log_similarity(self, pairs: Pairs) -> Tensor:
+        """The appearance factor of Eq. 28."""
+        cosine = (F.normalize(pairs.summary, dim=-1) * F.normalize(pairs.encoded, dim=-1)).sum(-1)
+        return ((1 + cosine) / 2).clamp(min=1e-6).log()

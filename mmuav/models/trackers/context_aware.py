@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -49,8 +48,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         train_cfg: `TeacherForcing`'s arguments.
         scorer: What the scores mean. By default the paper's `NormalisedScorer`.
         gate: Which pairs are scored. By default the scorer's choice.
-        second_pass: A module that matches more of what is left. It has `part`, the runtime's
-            `SecondPass`; `graphs()`, which that calls; and `loss(graded_frames)`.
+        second_pass: Revises the decisions, as `JumpRecovery` does.
         duplicate_iou: A detection starts no track if a matched or better one overlaps it by more.
     """
 
@@ -80,7 +78,6 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         if idl.get("type") in (None, "IdentityDecisionLayer"):
             idl["type"] = network.scorer.decision_layer
         self.network = network
-        self.second_pass: Any = MODELS.build(second_pass) if second_pass else None
         self.teacher_forcing = TeacherForcing(**(train_cfg or {}))
         self.associator = Associator(
             networks={},
@@ -95,7 +92,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
             decisions=TASK_UTILS.build(idl),
             reporter=TASK_UTILS.build(dict(type="PresenceReporter") | dict(report or {})),
             camera=TASK_UTILS.build(camera) if camera else None,
-            second_pass=self.second_pass.part if second_pass else None,
+            second_pass=TASK_UTILS.build(second_pass) if second_pass else None,
             max_dormancy=network.metm.max_dormancy if network.metm else None,
             min_score=min_score,
             probation=probation,
@@ -109,8 +106,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
 
     def graphs(self) -> dict[str, Graph]:
         """The networks that `associator` calls."""
-        further = self.second_pass.graphs() if self.second_pass else {}
-        return association_graphs(self.network) | further
+        return association_graphs(self.network)
 
     def trace(self) -> None:
         """Move to the CPU and run as TorchScript, which is faster. Weights may no longer change."""
@@ -140,8 +136,8 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
 
     def calibrate(
         self, state: TrackerState, given: Detections, found: Detections, info: FrameInfo
-    ) -> None:
-        self.associator.calibrate(state, given, found, info)
+    ) -> Detections:
+        return self.associator.calibrate(state, given, found, info)
 
     def start(
         self, state: TrackerState, given: Detections, ids: np.ndarray, info: FrameInfo
@@ -161,7 +157,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
 
     @property
     def _device(self) -> torch.device:
-        return self.network.encoder.dictionary.device
+        return next(self.parameters()).device
 
     def _connect(self, kind: Callable[[Graph, torch.device], TorchNetwork]) -> None:
         graphs, self._runs_a_copy = self.graphs(), self._device != CPU

@@ -39,8 +39,7 @@ class GradedFrame:
         continued: The rows of true targets that were detected again, (M,) bool.
         truth: True centres and sizes, (M, 4).
         visible: The rows whose target is in the truth, (M,) bool.
-        identities: The true identity of each of `scored.detections`, or `CLUTTER`, (N,).
-        owners: That of each row, (M,).
+        owners: Each row's true identity, or `CLUTTER`, (M,).
     """
 
     scored: ScoredFrame
@@ -52,7 +51,6 @@ class GradedFrame:
     continued: np.ndarray
     truth: np.ndarray
     visible: np.ndarray
-    identities: np.ndarray
     owners: np.ndarray
 
 
@@ -87,7 +85,6 @@ class TeacherForcing:
             loss_aid=self.aid_weight * aid + zero,
             loss_metm=self.metm_weight * metm,
             **_motion_losses(network.motion, frames),
-            **(tracker.second_pass.loss(frames) if tracker.second_pass else {}),
         )
 
 
@@ -173,7 +170,7 @@ def _follow_frame(
     motion = (outcome.predicted, state.store.motion)
     detected = outcome.observed[:, BOX]
     return GradedFrame(
-        scored, graded, correct, *motion, detected, continued, truth, visible, identities, owners
+        scored, graded, correct, *motion, detected, continued, truth, visible, owners
     )
 
 
