@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmuav.runtime.nearby import overlapping_pairs
+from mmuav.runtime.store import corners
 from mmuav.structures.detections import Detections
 
 TYPICAL_SIDE = 3.0  # cells; a size output of 0 means this
@@ -33,6 +34,19 @@ def decode_peaks(
     Returns:
         The detections, and the row and column of each one's peak, (N, 2).
     """
+    boxes, logits, places = find_peaks(maps, stride, score_thr, max_per_img)
+    limits = np.array([shape[1], shape[0]] * 2, np.float32)
+    boxes = np.minimum(np.maximum(corners(boxes), 0), limits)
+    kept = (boxes[:, 2:] > boxes[:, :2]).all(1)
+    better, worse = overlapping_pairs(boxes, boxes, nms_iou)
+    kept[worse[better < worse]] = False
+    return Detections(boxes[kept], _sigmoid(logits[kept])), places[kept]
+
+
+def find_peaks(
+    maps: np.ndarray, stride: int, score_thr: float, max_per_img: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Centre and size (N, 4), heat logit (N,) and cell (N, 2) of `decode_peaks`' peaks."""
     logits = maps[0]
     floor = math.log(score_thr / (1 - score_thr)) if score_thr > 0 else -math.inf
     row, column = np.divmod(np.flatnonzero(logits > floor), logits.shape[1])
@@ -43,18 +57,14 @@ def decode_peaks(
     peaks = peaks[np.argsort(-around[peaks, 4], kind="stable")[:max_per_img]]
     rows, columns = rows[peaks], columns[peaks]
 
-    heat = 0.5 + 0.5 * np.tanh(around[peaks] / 2)
     cells = maps[1:, rows, columns]
     cells[0] += columns + 0.5
     cells[1] += rows + 0.5
-    weights = heat**2 + 1e-12
+    weights = _sigmoid(around[peaks]) ** 2 + 1e-12
     mean = ((cells * weights).sum(2) / weights.sum(1)).T
-    halves = np.exp(np.minimum(mean[:, 2:], 6)) * (TYPICAL_SIDE / 2)
-    boxes = np.concatenate([mean[:, :2] - halves, mean[:, :2] + halves], 1) * stride
-    boxes = np.minimum(np.maximum(boxes, 0), np.array([shape[1], shape[0]] * 2, np.float32))
+    mean[:, 2:] = np.exp(np.minimum(mean[:, 2:], 6)) * TYPICAL_SIDE
+    return mean * stride, around[peaks, 4], np.stack([rows[:, 4], columns[:, 4]], 1)
 
-    kept = (boxes[:, 2:] > boxes[:, :2]).all(1)
-    better, worse = overlapping_pairs(boxes, boxes, nms_iou)
-    kept[worse[better < worse]] = False
-    places = np.stack([rows[kept, 4], columns[kept, 4]], 1)
-    return Detections(boxes[kept], heat[kept, 4]), places
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)

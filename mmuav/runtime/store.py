@@ -90,3 +90,9 @@ def corners(boxes: np.ndarray) -> np.ndarray:
     """(M, 4) centres and sizes as left, top, right, bottom."""
     centres, halves = boxes[:, :2], boxes[:, 2:] / 2
     return np.concatenate([centres - halves, centres + halves], 1)
+
+
+def centre_size(boxes: np.ndarray) -> np.ndarray:
+    """The inverse of `corners`."""
+    sizes = boxes[:, 2:] - boxes[:, :2]
+    return np.concatenate([boxes[:, :2] + sizes / 2, sizes], 1)

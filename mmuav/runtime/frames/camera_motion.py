@@ -25,14 +25,14 @@ class CameraMotion:
 
     def __call__(self, grey: np.ndarray) -> tuple[float, float] | None:
         """The shift in pixels since the last (H, W) uint8 frame; None if the image cannot tell."""
-        current, reduction = _halve(grey), 2
+        current, reduction = halve(grey), 2
         while current.shape[1] > _WORKING_WIDTH:
-            current, reduction = _halve(current), reduction * 2
+            current, reduction = halve(current), reduction * 2
         previous, self._previous = self._previous, current
         if previous is None or min(current.shape) < 16:
             return None
         if not self._frames_left:
-            self._points, self._frames_left = _textured_points(previous), _POINTS_LIFE
+            self._points, self._frames_left = textured_points(previous), _POINTS_LIFE
         points, self._frames_left = self._points, self._frames_left - 1
         if len(points) < MIN_AGREEING_POINTS:
             return None
@@ -52,16 +52,16 @@ class CameraMotion:
         return None if shift is None else (float(shift[0]) * reduction, float(shift[1]) * reduction)
 
 
-def _halve(image: np.ndarray) -> np.ndarray:
+def halve(image: np.ndarray) -> np.ndarray:
     height, width = (max(side // 2, 1) for side in image.shape)
     return cv2.resize(
         image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
     )
 
 
-def _textured_points(image: np.ndarray) -> np.ndarray:
+def textured_points(image: np.ndarray) -> np.ndarray:
     """Up to `MAX_POINTS` points spread over the textured parts, (N, 2) float32."""
-    coarse = _halve(image).astype(np.float32)
+    coarse = halve(image).astype(np.float32)
     coarse -= cv2.blur(coarse, (9, 9))  # a lens's vignette is smooth, and never moves
     along_x = np.abs(cv2.Sobel(coarse, cv2.CV_32F, 1, 0, ksize=1, scale=1 / 8))
     along_y = np.abs(cv2.Sobel(coarse, cv2.CV_32F, 0, 1, ksize=1, scale=1 / 8))
