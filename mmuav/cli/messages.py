@@ -6,18 +6,23 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from mmuav.errors import InputError
+
 Item = TypeVar("Item")
 
 
 def say(message: object) -> None:
-    print(message, file=sys.stderr)
+    sys.stderr.write(f"{message}\n")  # in one piece, as other threads may speak too
 
 
 def say_error(error: Exception) -> None:
+    say(f"mmuav: {describe_error(error)}")
+
+
+def describe_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        say(f"mmuav: {error.filename}: {error.strerror}")
-    else:
-        say(f"mmuav: {error}")
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, InputError | OSError) else repr(error)
 
 
 @contextmanager

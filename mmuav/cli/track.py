@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+from mmuav.cli.cfg_options import add_cfg_options
 from mmuav.limits import MAX_FRAME_NUMBER, MAX_FRAME_RATE
 from mmuav.runtime import BACKENDS, PRECISIONS
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS
@@ -14,15 +15,16 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser(
         "track",
         help="track drones in a video, a folder or a live stream",
-        description="Track drones. If SOURCE is a folder of videos or sequences, every FILE is a "
-        "folder too, with a file named after each.",
+        description="Track drones. With several SOURCEs, or a folder of them, every FILE is a "
+        "folder, with a file named after each; --summary, --events and --review may also be one "
+        "file for all.",
     )
     parser.add_argument(
-        "source",
-        nargs="?",
+        "sources",
+        nargs="*",
         metavar="SOURCE",
         help="a video, a folder of frames, a MOTChallenge sequence, a folder of any of these, "
-        "a camera's index, or an rtsp:// or http:// URL",
+        "a camera's index, or an rtsp:// or http:// URL; NAME=SOURCE gives it a name",
     )
 
     def add_file(group: argparse._ArgumentGroup, flag: str, text: str) -> None:
@@ -30,14 +32,40 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
     outputs = parser.add_argument_group("outputs")
     add_file(outputs, "--out", "MOTChallenge text")
-    add_file(outputs, "--jsonl", "JSON Lines, with time, velocity and state")
+    add_file(outputs, "--jsonl", "JSON Lines, with time, velocity, class and state")
     add_file(outputs, "--video", "an annotated MP4")
+    add_file(outputs, "--summary", "CSV with a line a track")
+    add_file(outputs, "--events", "JSON Lines: a track is confirmed, is lost, returns, ends")
+    add_file(outputs, "--review", "an HTML page with a timeline, and crops of each track")
+    add_file(outputs, "--cvat", 'model-labelled tracks to correct in CVAT, as a "MOT 1.1" zip')
     outputs.add_argument("--show", action="store_true", help="show a window; q stops")
     outputs.add_argument(
         "--fill-gaps",
         type=_number(int, 1, MAX_FRAME_NUMBER),
         metavar="FRAMES",
         help="when a recording ends, interpolate gaps up to this long in --out",
+    )
+
+    controls = parser.add_argument_group("what is reported")
+    controls.add_argument(
+        "--ignore",
+        type=Path,
+        metavar="MASK",
+        help="a picture of the frames' size: no track is reported where it is not zero; "
+        "or a folder with a NAME.png for each source",
+    )
+    controls.add_argument(
+        "--sensitivity",
+        type=_number(float, 0, 1),
+        default=0.5,
+        metavar="0..1",
+        help="from few false alarms to few misses (default: %(default)s)",
+    )
+    controls.add_argument(
+        "--classes",
+        choices=("drone", "all"),
+        default="drone",
+        help="drones only, or every flying thing (default: %(default)s)",
     )
 
     inputs = parser.add_argument_group("inputs")
@@ -59,6 +87,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
     model = parser.add_argument_group("model")
     add_model_options(model)
+    add_cfg_options(model)
     model.add_argument("--device", default="cpu", help="such as cuda:0 (default: %(default)s)")
     model.add_argument(
         "--backend",
@@ -106,7 +135,7 @@ def _model(text: str) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmuav.cli.track_jobs import track
+    from mmuav.cli.track_run import track
 
     track(args)
 

@@ -18,8 +18,7 @@ from mmuav.outputs.events import EventFile
 from mmuav.outputs.history import SourceHistory
 from mmuav.outputs.review import ReviewPage
 from mmuav.outputs.summary import SummaryFile
-from mmuav.structures.frames import FrameInfo
-from mmuav.structures.tracks import Candidates, TrackedFrame, Tracks
+from mmuav.structures.tracks import TrackedFrame, Tracks
 from mmuav.visualization.painter import TrackPainter
 from mmuav.visualization.window import Window
 
@@ -93,6 +92,11 @@ class Outputs:
         shares_page = any(isinstance(report, ReviewPage) for report in self.shared)
         return self.draws or bool(self.review) or shares_page
 
+    @property
+    def dismissed(self) -> bool:
+        """Whether the user has closed the window."""
+        return bool(self.window and self.window.dismissed)
+
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a file that cannot be written or would replace an input."""
         check_writable(self.paths, inputs)
@@ -114,14 +118,8 @@ class Outputs:
         first = next(results, None)
         with self.open(frame_rate) as write:
             for tracked in chain([first] if first else [], results):
-                if isinstance(tracked, tuple):  # until the frame loop yields `TrackedFrame`
-                    frame, tracks = tracked
-                    info = FrameInfo(None, frame.elapsed)
-                    tracked = TrackedFrame(
-                        frame, tracks, info, tracks.ids, Candidates.among(tracks)
-                    )
                 write(tracked)
-                if self.window and self.window.dismissed:
+                if self.dismissed:
                     break
 
     @contextmanager
