@@ -4,6 +4,12 @@ They are made once a run, so a test that changes one must copy it first.
 """
 
 import json
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -114,3 +120,54 @@ def coco_root(tmp_path_factory):
     )
     _write_text(root / "annotations.json", json.dumps(coco))
     return root
+
+
+@pytest.fixture(scope="session")
+def rtsp_server(tmp_path_factory):
+    """The URL of a mediamtx on loopback, to which any path can be published."""
+    mediamtx = shutil.which("mediamtx") or shutil.which(
+        "mediamtx", path=Path(sys.executable).parent
+    )
+    if mediamtx is None:
+        pytest.skip("needs the RTSP server mediamtx, from conda-forge")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    folder = tmp_path_factory.mktemp("mediamtx")
+    settings = dict(
+        rtspAddress=f"127.0.0.1:{port}",
+        rtspTransports=["tcp"],
+        paths=dict(all_others=None),
+        **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
+    )
+    (folder / "mediamtx.yml").write_text(json.dumps(settings))
+    with subprocess.Popen([mediamtx], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("[RTSP]" in line for line in server.stdout)
+            # It stalls if nobody reads its log.
+            threading.Thread(target=server.stdout.read, daemon=True).start()
+            yield f"rtsp://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="session")
+def drones_in_lanes():
+    """Draws the nth grey frame of drones that `compact` is sure of, at y = 16, 44, 72 and 100."""
+    ys, xs = np.mgrid[: SIZE[1], : SIZE[0]] + 0.5
+
+    def draw(index, drones=4):
+        image = 70 + ys / 8 + np.random.default_rng(index).normal(0, 1, ys.shape)
+        for lane in range(drones):
+            x, y = 70 + 15 * (lane % 2) + 40 * np.sin(index / 30), 16 + 28 * lane
+            image += 90 * np.exp(-((((xs - x) / 4.5) ** 2 + ((ys - y) / 3) ** 2) ** 2))
+        return image.astype(np.uint8)
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def four_drones_video(tmp_path_factory, drones_in_lanes):
+    path = tmp_path_factory.mktemp("lanes") / "four.mp4"
+    frames = map(drones_in_lanes, range(LENGTH))
+    _write_video(path, [cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in frames])
+    return path

@@ -20,11 +20,11 @@ def tracks_in(folder):
         return list(csv.DictReader(file))
 
 
-def test_page_leads_from_recordings_to_an_answer(multiuav_root, tmp_path, monkeypatch, capsys):
+def test_page_leads_from_recordings_to_an_answer(four_drones_video, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("night").mkdir()
-    for number, name in ((1, "22h"), (2, "23h")):
-        shutil.copy(multiuav_root / f"TrainVideos/MultiUAV-00{number}.mp4", f"night/{name}.mp4")
+    for name in ("22h", "23h"):
+        shutil.copy(four_drones_video, f"night/{name}.mp4")
 
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", PAGE, re.DOTALL):
         if language == "python":

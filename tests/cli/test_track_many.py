@@ -40,16 +40,16 @@ def names_in(folder):
 
 
 @pytest.fixture(autouse=True)
-def recordings(multiuav_root, tmp_path, monkeypatch):
+def recordings(four_drones_video, tmp_path, monkeypatch):
     """Four targets each, of which the top 26 rows hold one."""
     monkeypatch.chdir(tmp_path)
     for folder in ("east", "west"):
         Path(folder).mkdir()
-        shutil.copy(multiuav_root / "TrainVideos" / "MultiUAV-001.mp4", f"{folder}/a.mp4")
+        shutil.copy(four_drones_video, f"{folder}/a.mp4")
 
 
 @contextmanager
-def cameras(urls):
+def cameras(urls, draw):
     """The nth shows n drones. Gives an event for each, which switches it off."""
     switches, ready = [threading.Event() for _ in urls], threading.Barrier(len(urls) + 1)
 
@@ -58,9 +58,7 @@ def cameras(urls):
             stream = container.add_stream("libx264", RATE, dict(tune="zerolatency", g="3"))
             stream.width, stream.height = 160, 128
             for index in range(120 * RATE):
-                image, x = np.full((128, 160), 70, np.uint8), round(74 + 40 * np.sin(index / 30))
-                for lane in range(drones):
-                    image[12 + 28 * lane : 20 + 28 * lane, x : x + 12] = 230
+                image = draw(index, drones)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray")))
                 if index == 0:
                     ready.wait(30)
@@ -87,7 +85,9 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-def test_four_streams_share_one_model_and_outlive_each_other(rtsp_server, monkeypatch, capsys):
+def test_four_streams_share_one_model_and_outlive_each_other(
+    rtsp_server, drones_in_lanes, monkeypatch, capsys
+):
     urls = {f"cam{n}": f"{rtsp_server}/cam{n}" for n in (1, 2, 3, 4)}
     load, loads = track_run.load_quickly, []
     monkeypatch.setattr(track_run, "load_quickly", lambda *a, **k: loads.append(a) or load(*a, **k))
@@ -111,7 +111,7 @@ def test_four_streams_share_one_model_and_outlive_each_other(rtsp_server, monkey
     outlived = threading.Event()
     sources = " ".join(f"{name}={url}" for name, url in urls.items())
     outputs = "--out rows --events e.jsonl --summary s.csv --review r.html"
-    with cameras(urls.values()) as switches:
+    with cameras(urls.values(), drones_in_lanes) as switches:
         operator = threading.Thread(target=switch_off_in_turn, args=(switches,))
         operator.start()
         status = track(f"{rtsp_server}/absent {sources} east/a.mp4 {outputs} --reconnect 0")
@@ -127,7 +127,9 @@ def test_four_streams_share_one_model_and_outlive_each_other(rtsp_server, monkey
     assert status == 1 and said.endswith("5 of 6 sources failed\n")
 
 
-def test_ctrl_c_finishes_the_files_of_every_stream(rtsp_server, monkeypatch, request):
+def test_ctrl_c_finishes_the_files_of_every_stream(
+    rtsp_server, drones_in_lanes, monkeypatch, request
+):
     # A shell starts its background jobs with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
@@ -144,7 +146,7 @@ def test_ctrl_c_finishes_the_files_of_every_stream(rtsp_server, monkeypatch, req
     monkeypatch.setattr(cv2, "imshow", lambda title, picture: shown.add(title))
     monkeypatch.setattr(cv2, "waitKey", key)
     secret = urls[0].replace("//", "//user:secret@") + "?token=secret"
-    with cameras(urls):
+    with cameras(urls, drones_in_lanes):
         assert track(f"{secret} {urls[1]} --show --events e.jsonl --summary tables") == 130
     assert Counter(line["event"] for line in events())["ended"] == 3 and len(shown) == 2
     tables = sorted(Path("tables").iterdir())
