@@ -169,7 +169,7 @@ class RunsCode:
         ("video.mp4 --config broken.py", "broken.py: SyntaxError"),
         ("video.mp4 --config nano.py", "nano.py: needs a checkpoint"),
         ("video.mp4 --config nano.py --checkpoint compact", "does not fit the config"),
-        ("video.mp4 --checkpoint code.pth", "code.pth: not a checkpoint of tensors"),
+        ("video.mp4 --checkpoint code.pth", "code.pth: holds no model weights"),
     ],
 )
 def test_bad_input_gives_one_line_and_leaves_earlier_outputs(

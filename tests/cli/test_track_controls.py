@@ -68,9 +68,10 @@ def test_a_higher_sensitivity_reports_more():
 
 def test_cfg_options_change_the_model():
     Path("det.txt").write_text("".join(f"{n},-1,{n},150,10,6,0.9\n" for n in range(1, 21)))
-    for seconds, coasts in ((0, False), (0.2, True)):
-        assert track(f"--out t.txt --cfg-options model.tracker.reporter.max_coast={seconds}") == 0
-        assert (read_mot_file("t.txt", "result").last_frame > 20) == coasts
+    always = "--cfg-options model.tracker.report.min_presence=0"
+    for seconds, last_frame in ((0, 20), (0.2, 25)):
+        assert track(f"--out t.txt {always} model.tracker.report.max_coast={seconds}") == 0
+        assert read_mot_file("t.txt", "result").last_frame == last_frame
 
 
 @pytest.mark.parametrize(
@@ -81,8 +82,8 @@ def test_cfg_options_change_the_model():
         ("--ignore mask.png --summary mask.png", "mask.png: is already an input"),
         ("--events det.txt", "det.txt: is already an input"),
         ("--review S/seqinfo.ini", "seqinfo.ini: is already an input"),
-        ("--cfg-options model.tracker.reporter.max_cost=1", "max_coast"),
-        ("--cfg-options model.tracker.reporter.max_coast=long", "max_coast"),
+        ("--cfg-options model.tracker.report.max_cost=1", "max_coast"),
+        ("--cfg-options model.tracker.report.max_coast=long", "max_coast"),
     ],
 )
 def test_bad_controls_are_refused_before_any_output(capsys, arguments, message):
