@@ -164,7 +164,7 @@ class Model(ABC):
             in_view &= ((boxes[:, 2:] > 0) & (boxes[:, :2] < info.size)).all(1)
         tracks = replace(latest, boxes=boxes, seen=np.zeros(len(latest), bool))[in_view]
         live_ids = np.union1d(latest.ids, self.tracker.live_ids(stream.tracker))
-        return TrackedFrame(frame, tracks, info, live_ids, Candidates.among(tracks))
+        return TrackedFrame(frame, tracks, info, live_ids, Candidates.among(tracks), searched=False)
 
 
 def _copy(tracks: Tracks) -> Tracks:

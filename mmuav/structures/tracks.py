@@ -118,6 +118,7 @@ class TrackedFrame:
             leaves these has ended.
         candidates: The detected tracks, reported or not.
         woken_ids: The ids of dormant tracks that were detected again in this frame, (W,) int64.
+        searched: False where the detector was not run, so that the lack of a box is no miss.
     """
 
     frame: "Frame"
@@ -126,3 +127,4 @@ class TrackedFrame:
     live_ids: np.ndarray
     candidates: Candidates
     woken_ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    searched: bool = True
