@@ -10,6 +10,7 @@ import torch
 from mmdet.models.mot import BaseMOTModel
 from mmdet.registry import MODELS, TASK_UTILS
 from mmdet.structures import DetDataSample, TrackSampleList
+from mmengine.registry import DefaultScope, init_default_scope
 from mmengine.structures import InstanceData
 from torch import Tensor
 
@@ -44,6 +45,8 @@ class StreamingMOTModel(BaseMOTModel, Model):
         data_preprocessor: dict | None = None,
         init_cfg: dict | None = None,
     ) -> None:
+        if DefaultScope.get_current_instance() is None:  # mmdet's `init_track_model` sets none
+            init_default_scope("mmdet")
         super().__init__(data_preprocessor or dict(type="ClipDataPreprocessor"), init_cfg)
         self.front_end = TASK_UTILS.build(front_end or dict(type="ResizedFrames"))
         self.tracker: OnlineTracker = MODELS.build(tracker)
