@@ -1,12 +1,11 @@
 """`mmuav track`."""
 
 import argparse
-import math
-from collections.abc import Callable
 from pathlib import Path
 
 from mmuav.cli.cfg_options import add_cfg_options
-from mmuav.limits import MAX_FRAME_NUMBER, MAX_FRAME_RATE
+from mmuav.cli.source_options import add_source_options, number_between
+from mmuav.limits import MAX_FRAME_NUMBER
 from mmuav.runtime import BACKENDS, PRECISIONS
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
@@ -41,7 +40,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     outputs.add_argument("--show", action="store_true", help="show a window; q stops")
     outputs.add_argument(
         "--fill-gaps",
-        type=_number(int, 1, MAX_FRAME_NUMBER),
+        type=number_between(int, 1, MAX_FRAME_NUMBER),
         metavar="FRAMES",
         help="when a recording ends, interpolate gaps up to this long in --out",
     )
@@ -56,7 +55,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     )
     controls.add_argument(
         "--sensitivity",
-        type=_number(float, 0, 1),
+        type=number_between(float, 0, 1),
         default=0.5,
         metavar="0..1",
         help="from few false alarms to few misses (default: %(default)s)",
@@ -71,19 +70,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     inputs = parser.add_argument_group("inputs")
     add_file(inputs, "--detections", "track these MOTChallenge boxes; SOURCE is then optional")
     add_file(inputs, "--first-frame", "start from these true boxes, keeping their ids")
-    inputs.add_argument(
-        "--frame-rate",
-        type=_number(float, 0.01, MAX_FRAME_RATE),
-        metavar="FPS",
-        help="a recording's frames a second (default: its own, or 25)",
-    )
-    inputs.add_argument(
-        "--reconnect",
-        type=_number(float, 0, math.inf),
-        default=30,
-        metavar="SECONDS",
-        help="how long to wait for a broken live source (default: %(default)s)",
-    )
+    add_source_options(parser)
 
     model = parser.add_argument_group("model")
     add_model_options(model)
@@ -138,12 +125,3 @@ def run(args: argparse.Namespace) -> None:
     from mmuav.cli.track_run import track
 
     track(args)
-
-
-def _number(kind: type, low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not from {low} to {high}")
-        return value
-
-    return number

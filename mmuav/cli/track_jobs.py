@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,14 @@ from typing import Any
 import cv2
 
 from mmuav.cli.messages import say, with_progress
+from mmuav.cli.source_options import open_from_options
 from mmuav.cli.track_plan import Request
 from mmuav.errors import InputError
 from mmuav.io.frames import BlankFrames, FrameSource
 from mmuav.io.live import LiveSource
 from mmuav.io.masks import read_mask
 from mmuav.io.mot_files import MotTable, format_result, read_mot_file
-from mmuav.io.sources import open_source
-from mmuav.io.video import VideoFile
+from mmuav.io.sources import without_pixels
 from mmuav.outputs.writing import Outputs
 from mmuav.runtime.loop import TrackedFrames, track_boxes, track_frames
 from mmuav.runtime.model import Model
@@ -84,7 +84,7 @@ def open_job(request: Request) -> Job:
     name = outputs.history.name
     source: FrameSource = BlankFrames(args.frame_rate or DEFAULT_FRAME_RATE, None, None)
     if args.source is not None:
-        source = open_source(args.source, args.frame_rate, args.reconnect)
+        source = open_from_options(args.source, args)
 
     if isinstance(source, LiveSource):
         outputs.history.live = True
@@ -100,11 +100,10 @@ def open_job(request: Request) -> Job:
     settings = _settings(args, source)
     detections = None
     if args.detections:
-        # A video's header can be wrong about its length.
-        length = sum(1 for _ in source.frames()) if isinstance(source, VideoFile) else source.length
-        detections = read_mot_file(args.detections, "detections", length)
+        blank = without_pixels(source)
+        detections = read_mot_file(args.detections, "detections", blank.length)
         if isinstance(source, BlankFrames) or not outputs.need_pixels:
-            source = BlankFrames(source.frame_rate, length or detections.last_frame, source.size)
+            source = replace(blank, length=blank.length or detections.last_frame)
     first = _first_frame(args.first_frame) if args.first_frame else None
     return Job(name, source, outputs, detections, first, args.fill_gaps, settings)
 

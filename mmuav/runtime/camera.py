@@ -12,6 +12,8 @@ MAX_ANCHORS = 32  # more tracks would cost time and add little precision
 PROPOSERS = 6  # tracks whose offsets to detections are tried as the shift
 NEAREST = 24  # detections that each of them tries
 CLEAR_MAJORITY = 0.6
+GAP = 2.5  # usual steps; frames this far apart have lost some between them
+MEMORY = 0.2  # seconds; of the running means of the shift
 
 
 @dataclass
@@ -21,9 +23,14 @@ class CameraState:
     Attributes:
         jitter: The running variance of small shifts, in square pixels.
         velocity: The running mean of the shift in pixels a second, (2,).
+        drift: The same of what the targets added to the image's estimate, such as a formation's
+            own flight.
+        step: The running mean of the seconds between frames.
     """
 
     jitter: float = 0.0
+    drift: complex = 0j
+    step: float = 0.0
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
 
@@ -110,13 +117,19 @@ class CommonShift:
             elapsed: Seconds since the last frame.
         """
         # Points are complex numbers here, which halves the array operations.
-        shift = complex(*image_shift) if image_shift is not None and self.use_image else 0j
+        shown = complex(*image_shift) if image_shift is not None and self.use_image else None
+        shift = shown or 0j
         if len(predicted) and len(detected):
+            if elapsed > GAP * camera.step:  # what moved steadily went on while frames were lost
+                shift += elapsed * (complex(*camera.velocity) if shown is None else camera.drift)
             anchors = np.argsort(spreads, kind="stable")[:MAX_ANCHORS]
             offsets = _as_complex(detected) - _as_complex(predicted[anchors])[:, None]
             shift = self._correct(camera, offsets, spreads[anchors], shift)
         result = np.array([shift.real, shift.imag])
-        camera.velocity += (result - camera.velocity * elapsed) / max(elapsed, 0.2)
+        camera.velocity += (result - camera.velocity * elapsed) / max(elapsed, MEMORY)
+        camera.drift += (shift - (shown or 0) - camera.drift * elapsed) / max(elapsed, MEMORY)
+        usual = camera.step or elapsed
+        camera.step = usual + 0.1 * (min(elapsed, GAP * usual) - usual)
         return result
 
     def _correct(

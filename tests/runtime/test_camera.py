@@ -42,3 +42,20 @@ def test_targets_that_stay_put_overrule_drifting_clouds():
 def test_a_grid_formation_is_not_matched_one_place_along():
     grid = np.mgrid[0:120:20, 0:80:20].reshape(2, -1).T.astype(float)
     assert shift_of(grid, grid + np.array([6, 0])) == approx([6, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("image_shift", [None, (0.0, 0.0)])
+def test_a_formation_flies_on_while_frames_are_lost(image_shift):
+    """Thirteen steps of 2 px bring each drone within a pixel of where its neighbour was."""
+    row, camera = np.mgrid[0:162:27, 0:100:50].reshape(2, -1).T.astype(float), CameraState()
+    for steps in [1] * 25 + [13]:
+        moved = row + np.array([2 * steps, 0])
+        shift = CommonShift()(camera, row, np.full(12, 1.3), moved, image_shift, steps * 0.04)
+    assert shift == approx([26, 0], abs=0.2)
+
+
+def test_a_pan_that_stopped_while_frames_were_lost_does_not_lose_a_lone_drone():
+    camera, drone = CameraState(), SWARM[:1]
+    for _ in range(25):
+        CommonShift()(camera, drone, np.ones(1), drone + 3, (3.0, 3.0), 0.04)
+    assert CommonShift()(camera, drone, np.ones(1), drone, None, 0.5).tolist() == [0, 0]
