@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mmuav.apis.models import load_model
 from mmuav.errors import InputError
 from mmuav.io.frames import Frame, check_frame_size
+from mmuav.io.masks import as_mask, read_mask
 from mmuav.limits import MAX_FRAME_RATE
 from mmuav.runtime.model import Model
 from mmuav.structures.detections import Detections
@@ -28,7 +29,7 @@ class Tracker:
         model: A shipped model's name, a folder that `mmuav export` wrote, or a model from
             `load_model`, which trackers can share. None is the default model.
         frame_rate: Frames a second, for frames that come without a timestamp.
-        ignore: A mask of the frames' size. No track is reported where it is not zero.
+        ignore: A picture of the frames' size, or its file. No track is reported where it is not 0.
         sensitivity: From 0 for few false alarms to 1 for few misses.
         classes: "drone", or "all" for every flying thing.
     """
@@ -38,12 +39,16 @@ class Tracker:
         model: str | Path | Model | None = None,
         frame_rate: float = DEFAULT_FRAME_RATE,
         *,
-        ignore: np.ndarray | None = None,
+        ignore: ArrayLike | str | Path | None = None,
         sensitivity: float = DEFAULT_SENSITIVITY,
         classes: str = "drone",
     ) -> None:
         if not 0 < frame_rate <= MAX_FRAME_RATE:
             raise InputError(f"frame_rate is {frame_rate}; it must be in (0, {MAX_FRAME_RATE}]")
+        if isinstance(ignore, str | Path):
+            ignore = read_mask(Path(ignore))
+        elif ignore is not None:
+            ignore = as_mask(ignore, "the ignore mask")
         self._settings = StreamSettings(ignore, sensitivity, classes)
         self._model = model if isinstance(model, Model) else load_model(model)
         self._frame_rate = frame_rate

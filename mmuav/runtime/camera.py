@@ -1,6 +1,8 @@
 """Camera motion, read from the targets: clear sky has no texture, but a swarm shifts as one."""
 
+from collections import deque
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +16,7 @@ NEAREST = 24  # detections that each of them tries
 CLEAR_MAJORITY = 0.6
 GAP = 2.5  # usual steps; frames this far apart have lost some between them
 MEMORY = 0.2  # seconds; of the running means of the shift
+FLIGHT_FRAMES = 9  # a common shift that lasts for most of these is no jerk
 
 
 @dataclass
@@ -26,12 +29,24 @@ class CameraState:
         drift: The same of what the targets added to the image's estimate, such as a formation's
             own flight.
         step: The running mean of the seconds between frames.
+        additions: What the targets added in each of the last frames, in pixels a second.
     """
 
     jitter: float = 0.0
     drift: complex = 0j
     step: float = 0.0
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    additions: deque[complex] = field(default_factory=lambda: deque([0j], FLIGHT_FRAMES))
+
+    @property
+    def common_flight(self) -> np.ndarray:
+        """The part of `velocity` that is the targets' own, in pixels a second, (2,) float32.
+
+        For matching, a formation in flight is as good as a panning camera. But only a jerk is
+        surely the camera's: what goes on steadily, unseen in the background, is flight.
+        """
+        x, y = median([v.real for v in self.additions]), median([v.imag for v in self.additions])
+        return np.array([x, y], np.float32)
 
 
 class CameraModel(Protocol):
@@ -128,6 +143,7 @@ class CommonShift:
         result = np.array([shift.real, shift.imag])
         camera.velocity += (result - camera.velocity * elapsed) / max(elapsed, MEMORY)
         camera.drift += (shift - (shown or 0) - camera.drift * elapsed) / max(elapsed, MEMORY)
+        camera.additions.append(complex(shift - (shown or 0)) / elapsed)
         usual = camera.step or elapsed
         camera.step = usual + 0.1 * (min(elapsed, GAP * usual) - usual)
         return result

@@ -80,7 +80,7 @@ class PresenceReporter:
             scores=np.where(seen, outcome.observed[rows, SCORE], expit(motion[:, PRESENCE]) / 2),
             velocities=(motion[:, VELOCITY] + state.camera.velocity).astype(np.float32),
             seen=seen,
-            compensated_velocities=motion[:, VELOCITY],
+            compensated_velocities=motion[:, VELOCITY] + state.camera.common_flight,
         )
 
     def _usual_scores(self, store: TrackStore, outcome: Outcome) -> np.ndarray:

@@ -16,8 +16,7 @@ class StreamSettings:
     """Decides which tracks are reported, and never how they are followed.
 
     Attributes:
-        ignore: A mask of the frames' size, (H, W) or (H, W, C). No track is reported while its
-            centre lies where the mask is not zero. It is kept as (H, W) bool.
+        ignore: Of the frames' size, (H, W) bool. No track is reported while its centre is on it.
         sensitivity: From 0 for few false alarms to 1 for few misses.
         classes: "drone", or "all" for every flying thing.
     """
@@ -31,11 +30,6 @@ class StreamSettings:
             raise InputError(f"sensitivity is {self.sensitivity!r}; it must be from 0 to 1")
         if self.classes not in CLASS_CHOICES:
             raise InputError(f"classes is {self.classes!r}; choose {' or '.join(CLASS_CHOICES)}")
-        if self.ignore is not None:
-            mask = np.asarray(self.ignore)
-            if mask.dtype.kind not in "buif" or mask.ndim not in (2, 3) or not mask.size:
-                raise InputError("the ignore mask must be an image: an array of numbers, (H, W)")
-            object.__setattr__(self, "ignore", np.atleast_3d(mask).any(2))
 
     def check_size(self, size: tuple[int, int] | None) -> None:
         """Refuse a frame whose width and height, where known, are not the mask's."""
