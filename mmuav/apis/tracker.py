@@ -17,7 +17,7 @@ from mmuav.runtime.model import Model
 from mmuav.structures.detections import Detections
 from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo
 from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
-from mmuav.structures.tracks import DormantTracks, Tracks
+from mmuav.structures.tracks import DormantTracks, TrackedFrame, Tracks
 
 
 class Tracker:
@@ -67,9 +67,8 @@ class Tracker:
             frame: Grey (H, W) or BGR (H, W, 3); 8-bit, or raw values of any other type.
             timestamp: Seconds on any clock, later than the last frame's.
         """
-        elapsed = self._elapsed(timestamp)
-        prepared = self._model.prepare(self._stream, frame, elapsed + self._stream.skipped)
-        return self._advance(self._model.detect([prepared])[0], prepared.info, elapsed, timestamp)
+        tracked = self._model.track_image(self._stream, self._frame(timestamp, frame))
+        return self._note(tracked, timestamp)
 
     def update_boxes(
         self,
@@ -89,14 +88,15 @@ class Tracker:
         """
         if frame_size is not None:
             check_frame_size(*frame_size, "frame_size")
-        elapsed = self._elapsed(timestamp)
-        info = FrameInfo(frame_size, elapsed + self._stream.skipped)
-        return self._advance(as_detections(boxes, scores), info, elapsed, timestamp)
+        frame, found = self._frame(timestamp), as_detections(boxes, scores)
+        info = FrameInfo(frame_size, frame.elapsed + self._stream.skipped)
+        return self._note(self._model.advance(self._stream, frame, found, info), timestamp)
 
     def skip(self, timestamp: float | None = None) -> Tracks:
         """For a frame on which no detector was run: the last tracks, moved on. None is missed."""
-        elapsed = self._elapsed(timestamp)
-        return self._advance(None, FrameInfo(self._size, elapsed), elapsed, timestamp)
+        frame = self._frame(timestamp)
+        info = FrameInfo(self._size, frame.elapsed)
+        return self._note(self._model.advance(self._stream, frame, None, info), timestamp)
 
     def dormant(self) -> DormantTracks:
         """The targets that are out of sight but remembered, and where they should be now."""
@@ -118,17 +118,16 @@ class Tracker:
             raise InputError(f"timestamp {timestamp} is not after the last frame's, {self._time}")
         return float(timestamp) - self._time
 
-    def _advance(
-        self, found: Detections | None, info: FrameInfo, elapsed: float, timestamp: float | None
-    ) -> Tracks:
-        frame = Frame(number=1, time=0.0, elapsed=elapsed, image=None)
-        tracks = self._model.advance(self._stream, frame, found, info).tracks
-        self._size = info.size
+    def _frame(self, timestamp: float | None, image: np.ndarray | None = None) -> Frame:
+        return Frame(number=1, time=0.0, elapsed=self._elapsed(timestamp), image=image)
+
+    def _note(self, tracked: TrackedFrame, timestamp: float | None) -> Tracks:
+        self._size = tracked.info.size
         if timestamp is not None:
             self._time = float(timestamp)
         elif self._time is not None:
-            self._time += elapsed
-        return tracks
+            self._time += tracked.frame.elapsed
+        return tracked.tracks
 
 
 def as_detections(boxes: ArrayLike, scores: ArrayLike) -> Detections:

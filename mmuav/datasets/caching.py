@@ -7,7 +7,6 @@ import numpy as np
 from mmuav.datasets.base import ClipDataset
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.io.detection_cache import SequenceDetections, write_cache
-from mmuav.io.frames import Frame
 from mmuav.io.mot_files import MotTable
 from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.runtime.loop import detect_frames
@@ -25,7 +24,7 @@ def cache_detections(model: StreamingMOTModel, dataset: ClipDataset, folder: Pat
 def detect_sequence(model: StreamingMOTModel, sequence: VideoSequence) -> SequenceDetections:
     """What the model, in eval mode, would hand its tracker in each frame."""
     model.eval()
-    frames = (Frame.at_rate(n, sequence.frame_rate, sequence.image(n)) for n in sequence.frames)
+    frames = (sequence.frame(number) for number in sequence.frames)
     rows, features, shifts = [], [], []
     for frame, found, info in detect_frames(model, frames):
         assert found is not None

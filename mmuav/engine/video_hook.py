@@ -1,6 +1,7 @@
 """`mim test --show-dir`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ from mmengine.runner import Runner
 from torch import Tensor
 
 from mmuav.errors import InputError
-from mmuav.io.frames import Frame
 from mmuav.io.video_writer import VideoWriter
 from mmuav.structures.tracks import Tracks
 from mmuav.visualization.painter import TrackPainter
@@ -30,6 +30,7 @@ class TrackVideoHook(Hook):
         self._folder = Path(test_out_dir) if draw and test_out_dir else None
         self._painter = TrackPainter()
         self._video: VideoWriter | None = None
+        self._start = 0.0  # the time of its first frame
 
     def after_test_iter(
         self, runner: Runner, batch_idx: int, data_batch: dict, outputs: Sequence[TrackDataSample]
@@ -50,13 +51,13 @@ class TrackVideoHook(Hook):
         if sample.frame_id == 0 or self._video is None:
             self._close()
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._painter = TrackPainter()
+            self._painter, self._start = TrackPainter(), sample.tracked_frame.frame.time
             self._video = VideoWriter(path, (pixels.shape[1], pixels.shape[0]), sample.frame_rate)
         found = sample.pred_track_instances.numpy()
         still, seen = np.zeros((len(found), 2)), np.ones(len(found), bool)
         tracks = Tracks(found.instances_id, found.bboxes, found.scores, still, seen)
-        frame = Frame.at_rate(sample.frame_id + 1, sample.frame_rate, pixels)
-        self._video.write(self._painter.paint(frame, tracks))
+        frame = replace(sample.tracked_frame.frame, image=pixels)
+        self._video.write(self._painter.paint(frame, tracks), frame.time - self._start)
 
     def _close(self) -> None:
         if self._video is not None:

@@ -49,7 +49,7 @@ class FrameSource(Protocol):
         length: How many frames to expect, where known.
         size: Width and height in pixels, where known.
 
-    A source of video also has `grey`. Set it before `frames`, and 8-bit frames come as (H, W).
+    A source of video also has `grey`, as in `PixelConverter`.
     """
 
     frame_rate: float

@@ -54,7 +54,7 @@ class LiveSource(ABC):
     Attributes:
         name: What messages call it.
         patience: Seconds to go on reconnecting before giving up.
-        grey: Set it before `frames` if colour is of no use.
+        grey: Set it before `frames`, and colourless video comes as (H, W), which is faster.
     """
 
     name: str

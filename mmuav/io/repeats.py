@@ -1,6 +1,7 @@
 """Notices a picture that is sent again, as by a thermal camera behind its closed shutter."""
 
 from collections import deque
+from itertools import pairwise
 from statistics import median
 
 import cv2
@@ -9,10 +10,12 @@ import numpy as np
 MAX_FREEZE = 2.0
 """Seconds. A picture that stands for longer is taken for a still scene, and tracked as one."""
 CALM = 0.6  # share of the usual mean change, above which a frame is surely new
-CODEC_NOISE = 12  # grey levels; the most by which lossy coding changes a pixel of a repeat
-ABRUPT = 0.25  # share of the last new frame's largest change that a repeat stays under
+CODEC_NOISE = 12 / 255  # of the full range; the most by which lossy coding changes a repeat
+ABRUPT = 0.3  # share of the recent frames' largest changes that a repeat stays under
 NOISY_SHARE = 0.1  # of pixels that change between new frames, where a sensor made them
+FULL_RANGE = {1: 255, 2: 65535}  # by bytes a pixel; other types come from no lossy codec
 SAMPLED_ROWS = 16
+MARGIN = 8  # pixels at each edge, where a camera's telemetry goes on counting
 
 
 class RepeatFinder:
@@ -22,36 +25,43 @@ class RepeatFinder:
     """
 
     def __init__(self) -> None:
-        self._images: deque[np.ndarray] = deque(maxlen=2)
-        self._changes: deque[float] = deque(maxlen=9)  # mean, of the last new frames
+        self._pictures: deque[np.ndarray] = deque(maxlen=4)  # the last new ones
+        self._changes: deque[float] = deque(maxlen=9)  # their mean changes
         self._limit = 0.0  # the largest change of a pixel that the current freeze allows
         self._frozen_for = 0.0
 
     def __call__(self, image: np.ndarray, elapsed: float) -> bool:
-        """Whether `image` repeats the last one. Images must not be changed afterwards."""
-        images = self._images
-        if images and (images[-1].shape, images[-1].dtype) != (image.shape, image.dtype):
-            images.clear()
-        is_repeat = False
-        if images:
+        """Whether `image` repeats the last new one. It must not be changed afterwards."""
+        if min(image.shape[:2]) > 4 * MARGIN:
+            image = image[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        if image.dtype not in (np.uint8, np.uint16):
+            image = image.astype(np.float32)
+        pictures = self._pictures
+        if pictures and (pictures[-1].shape, pictures[-1].dtype) != (image.shape, image.dtype):
+            pictures.clear()
+        if pictures:
             rows = np.s_[:: max(1, len(image) // SAMPLED_ROWS)]
-            change = cv2.norm(image[rows], images[-1][rows], cv2.NORM_L1)
-            if len(images) == 2 and change <= CALM * median(self._changes):
-                if not self._frozen_for:
-                    self._limit = _largest_repeat(*images)
-                is_repeat = cv2.norm(image, images[-1], cv2.NORM_INF) <= self._limit
-            self._frozen_for = self._frozen_for + elapsed if is_repeat else 0.0
-            is_repeat = is_repeat and self._frozen_for <= MAX_FREEZE
-            if not is_repeat:
-                self._changes.append(change)
-        images.append(image)
-        return is_repeat
+            change = cv2.norm(image[rows], pictures[-1][rows], cv2.NORM_L1)
+            limit = self._limit
+            if not self._frozen_for:
+                is_calm = len(pictures) > 1 and change <= CALM * median(self._changes)
+                self._limit = _largest_repeat(list(pictures)) if is_calm else -1
+                # A freeze must begin clearly. Within one, a key frame may code the picture anew.
+                limit = min(self._limit, CODEC_NOISE * FULL_RANGE.get(image.itemsize, 0))
+            if limit >= 0 and cv2.norm(image, pictures[-1], cv2.NORM_INF) <= limit:
+                self._frozen_for += elapsed
+                if self._frozen_for <= MAX_FREEZE:
+                    return True
+                pictures.clear()
+            self._frozen_for = 0.0
+            self._changes.append(change)
+        pictures.append(image)
+        return False
 
 
-def _largest_repeat(before: np.ndarray, last: np.ndarray) -> float:
-    """The most that a pixel may change in a repeat of `last`; negative if none can be told."""
-    if np.count_nonzero(before[::8] != last[::8]) < NOISY_SHARE * last[::8].size:
+def _largest_repeat(pictures: list[np.ndarray]) -> float:
+    """The most that a pixel may change in a repeat of the last; negative if none can be told."""
+    first, last = pictures[0], pictures[-1]
+    if np.count_nonzero(first[::8] != last[::8]) < NOISY_SHARE * last[::8].size:
         return -1
-    if last.dtype != np.uint8:
-        return 0
-    return min(CODEC_NOISE, ABRUPT * cv2.norm(before, last, cv2.NORM_INF))
+    return ABRUPT * min(cv2.norm(a, b, cv2.NORM_INF) for a, b in pairwise(pictures))

@@ -88,7 +88,7 @@ class VideoFile:
 
     Attributes:
         frame_rate: The usual one, gaps left out.
-        grey: Set it before `frames` if colour is of no use.
+        grey: Set it before `frames`, and colourless video comes as (H, W), which is faster.
     """
 
     def __init__(

@@ -12,6 +12,7 @@ from mmuav.errors import InputError
 from mmuav.io.frames import Frame, FrameSource
 from mmuav.io.live import LiveSource
 from mmuav.io.mot_files import MotTable
+from mmuav.io.video import VideoFile
 from mmuav.runtime.model import Detect, KnownTargets, Model, Stream
 from mmuav.structures.detections import Detections
 from mmuav.structures.frames import FrameInfo, PreparedFrame
@@ -38,6 +39,8 @@ def track_frames(
 ) -> TrackedFrames:
     """Detect and track. `first` holds the first frame's true boxes, to start tracks from."""
     stream, live = model.new_stream(settings), isinstance(source, LiveSource)
+    if isinstance(source, VideoFile | LiveSource):
+        source.grey = not model.front_end.needs_colour
     return _track(model, stream, detect_frames(model, source.frames(), stream, live), first)
 
 
@@ -124,7 +127,7 @@ def _prepare(
                     yield batch
                     batch = []
                 waited, shape, prepared = waited + frame.elapsed, frame.pixels.shape, None
-                if not getattr(frame, "repeated", False):
+                if not frame.repeated:
                     prepared, waited = model.prepare(stream, frame.pixels, waited), 0.0
                 batch.append((frame, prepared))
                 if len(batch) == batch_frames or len(batch) * shape[0] * shape[1] >= BATCH_PIXELS:

@@ -10,9 +10,10 @@ import numpy as np
 
 from mmuav.errors import InputError
 from mmuav.io.frames import Frame
+from mmuav.io.repeats import RepeatFinder
 from mmuav.limits import MAX_DETECTIONS_PER_FRAME
 from mmuav.runtime.frames.base import FrontEnd
-from mmuav.runtime.frames.intensity import IntensityMapper
+from mmuav.runtime.frames.intensity import IntensityMapper, grey_or_bgr
 from mmuav.runtime.tracker import BoxTracker
 from mmuav.structures.boxes import box_iou
 from mmuav.structures.detections import Detections
@@ -48,6 +49,7 @@ class Stream:
         intensity: Brings frames to 8 bits.
         latest: The tracks of the last frame on which the detector ran.
         skipped: Seconds of frames since then.
+        is_repeat: Tells `track_image` of a picture that is sent again.
         warned_of_bad_boxes: So that a stream warns once.
     """
 
@@ -57,6 +59,7 @@ class Stream:
     intensity: IntensityMapper = field(default_factory=IntensityMapper)
     latest: Tracks = field(default_factory=_no_tracks)
     skipped: float = 0.0
+    is_repeat: RepeatFinder = field(default_factory=RepeatFinder)
     warned_of_bad_boxes: bool = False
 
 
@@ -96,6 +99,20 @@ class Model(ABC):
         """The fastest way through many frames: a `detect`, and how many threads should run it."""
         return self.detect, 1
 
+    def track_image(
+        self, stream: Stream, frame: Frame, known: KnownTargets | None = None
+    ) -> TrackedFrame:
+        """All three stages at once, for a frame that comes from no `FrameSource`."""
+        image = grey_or_bgr(frame.image)
+        size = (image.shape[1], image.shape[0])
+        stream.settings.check_size(size)  # before any state changes
+        frame = replace(frame, image=None)
+        if stream.is_repeat(image.copy(), frame.elapsed):  # callers may reuse their buffer
+            repeat = replace(frame, repeated=True)
+            return self.advance(stream, repeat, None, FrameInfo(size, frame.elapsed))
+        prepared = self.prepare(stream, image, frame.elapsed + stream.skipped)
+        return self.advance(stream, frame, self.detect([prepared])[0], prepared.info, known)
+
     def advance(
         self,
         stream: Stream,
@@ -108,7 +125,7 @@ class Model(ABC):
 
         Args:
             stream: Updated in place.
-            frame: Only its `elapsed` is read.
+            frame: Only its `elapsed` and `repeated` are read.
             found: None if the detector was not run, which counts as no miss.
             info: Its `elapsed` goes back to the last frame on which the detector ran.
             known: For a first frame, the targets to start from in place of `found`.
@@ -158,7 +175,8 @@ class Model(ABC):
         """The latest tracks, moved on at their velocities. The tracker is left as it is."""
         stream.skipped += frame.elapsed
         latest = stream.latest
-        boxes = latest.boxes + np.tile(latest.velocities * stream.skipped, 2).astype(np.float32)
+        flown = 0.0 if frame.repeated else stream.skipped  # a repeat shows them where they were
+        boxes = latest.boxes + np.tile(latest.velocities * flown, 2).astype(np.float32)
         in_view = np.full(len(latest), stream.skipped <= MAX_EXTRAPOLATION)
         if info.size is not None:
             in_view &= ((boxes[:, 2:] > 0) & (boxes[:, :2] < info.size)).all(1)

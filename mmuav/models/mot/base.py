@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -104,26 +105,28 @@ class StreamingMOTModel(BaseMOTModel, Model):
         return data_samples
 
     def _track_sample(self, stream: Stream, image: Tensor, sample: DetDataSample) -> TrackedFrame:
-        frame = Frame.at_rate(sample.frame_id + 1, sample.get("frame_rate", DEFAULT_FRAME_RATE))
-        if "given_detections" in sample:
-            given, info = given_detections(sample)
-            (found,) = detections_to_host([given])
-        else:
-            prepared = self.prepare(stream, image.permute(1, 2, 0).cpu().numpy(), frame.elapsed)
-            (found,), info = self.detect([prepared]), prepared.info
         known = None
         if "first_frame_instances" in sample:
             first = sample.first_frame_instances.numpy()
             known = KnownTargets(first.bboxes, first.instances_ids)
-        return self.advance(stream, frame, found, info, known)
+        number, elapsed = sample.frame_id + 1, _elapsed(sample)
+        frame = Frame(number, sample.get("time", sample.frame_id * elapsed), elapsed, None)
+        if "given_detections" in sample:
+            given, info = given_detections(sample)
+            return self.advance(stream, frame, detections_to_host([given])[0], info, known)
+        pixels = image.permute(1, 2, 0).cpu().numpy()
+        return self.track_image(stream, replace(frame, image=pixels), known)
+
+
+def _elapsed(sample: DetDataSample) -> float:
+    return sample.get("elapsed", 1 / sample.get("frame_rate", DEFAULT_FRAME_RATE))
 
 
 def frame_info(sample: DetDataSample) -> FrameInfo:
     """The facts of a dataset's frame, at its size after any augmentation."""
     height, width = sample.get("img_shape", sample.get("ori_shape"))[:2]
-    elapsed = 1 / sample.get("frame_rate", DEFAULT_FRAME_RATE)
     return FrameInfo(
-        (width, height), elapsed, sample.get("camera_shift"), sample.get("camera_warp")
+        (width, height), _elapsed(sample), sample.get("camera_shift"), sample.get("camera_warp")
     )
 
 

@@ -33,7 +33,7 @@ class IntensityMapper:
         self._window: np.ndarray | None = None  # its middle, and raw units a grey level
 
     def __call__(self, image: np.ndarray, elapsed: float) -> np.ndarray:
-        image = _grey_or_bgr(image)
+        image = grey_or_bgr(image)
         if image.dtype == np.uint8:
             return np.ascontiguousarray(image)
         # mmdet's `inference_mot` hands over 8-bit frames as floats.
@@ -65,7 +65,8 @@ class IntensityMapper:
         return self._window
 
 
-def _grey_or_bgr(image: np.ndarray) -> np.ndarray:
+def grey_or_bgr(image: object) -> np.ndarray:
+    """A caller's frame, checked, as (H, W) or (H, W, 3)."""
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "uif":
         kind = image.dtype if isinstance(image, np.ndarray) else type(image).__name__
         raise InputError(f"a frame must be a numpy array of numbers, not {kind}")
