@@ -29,7 +29,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     def add_file(group: argparse._ArgumentGroup, flag: str, text: str) -> None:
         group.add_argument(flag, type=Path, metavar="FILE", help=text)
 
-    outputs = parser.add_argument_group("outputs")
+    outputs = parser.add_argument_group("outputs", "For text, - is standard output.")
     add_file(outputs, "--out", "MOTChallenge text")
     add_file(outputs, "--jsonl", "JSON Lines, with time, velocity, class and state")
     add_file(outputs, "--video", "an annotated MP4")

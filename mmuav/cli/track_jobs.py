@@ -72,10 +72,12 @@ class Job:
                 speed = history.frames / (time.perf_counter() - self._start)
                 files = "".join(f"\n  {path}" for path in self.outputs.paths)
                 work = f"tracked {history.frames} frames, {speed:.0f} a second ({self._engine})"
+                if history.live and (dropped := history.last_frame - history.frames):
+                    work += f", dropped {dropped}"
                 say(f"{self.name}: {work}{files}")
                 say(f"{self.name}: {history.count()}")
         if self.fill_gaps and self.outputs.mot:
-            _fill_gaps(self.outputs.mot, self.fill_gaps)
+            _fill_gaps(self.outputs.mot, self.fill_gaps, self.settings or StreamSettings())
 
 
 def open_job(request: Request) -> Job:
@@ -142,10 +144,11 @@ def _first_frame(path: Path) -> MotTable:
     return first[first.is_target]
 
 
-def _fill_gaps(path: Path, max_gap: int) -> None:
+def _fill_gaps(path: Path, max_gap: int, settings: StreamSettings) -> None:
     from mmuav.evaluation.gap_filling import TrajectoryFilling
 
     filled = TrajectoryFilling(max_gap)(read_mot_file(path, "result"))
+    filled = filled[~settings.hides(filled.boxes)]
     path = path.resolve()
     draft = path.with_name(f".{path.name}.part")  # a full disk must not cost the tracks
     try:

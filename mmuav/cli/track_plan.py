@@ -1,24 +1,23 @@
 """Which sources `mmuav track` reads and which files it writes, settled before any work."""
 
-import re
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
+from mmuav.cli.track_sources import NamedSource, may_be_live, name_sources
 from mmuav.errors import InputError
-from mmuav.io.sources import source_files, sources_in
-from mmuav.io.video import without_password
+from mmuav.io.sources import source_files
+from mmuav.io.track_files import STANDARD_OUTPUT
 from mmuav.io.writable import check_writable
 from mmuav.limits import MAX_LIVE_SOURCES
 from mmuav.outputs.events import EventFile
 from mmuav.outputs.history import SourceHistory
 from mmuav.outputs.review import ReviewPage
 from mmuav.outputs.summary import SummaryFile
-from mmuav.outputs.writing import Outputs, Report
+from mmuav.outputs.writing import Outputs, Report, check_text_name
 
 OUTPUT_SUFFIXES = {
     "out": ".txt",
@@ -34,14 +33,6 @@ SHAREABLE = ("summary", "events", "review")
 """These may be one file for many sources."""
 
 
-class _Source(NamedTuple):
-    """Where it is, what messages and outputs call it, and what its own files are named after."""
-
-    location: str | None
-    name: str
-    stem: str
-
-
 @dataclass(eq=False)
 class Request:
     """One source that is yet to be opened.
@@ -55,7 +46,7 @@ class Request:
 
     @property
     def may_be_live(self) -> bool:
-        return _may_be_live(self.args.source)
+        return may_be_live(self.args.source)
 
 
 @dataclass
@@ -76,7 +67,7 @@ class Plan:
 
 def make_plan(args: Namespace) -> Plan:
     sources, many = _sources(args)
-    if sum(_may_be_live(source.location) for source in sources) > MAX_LIVE_SOURCES:
+    if sum(may_be_live(source.location) for source in sources) > MAX_LIVE_SOURCES:
         raise InputError(f"more cameras and URLs than the limit of {MAX_LIVE_SOURCES}")
     title = sources[0].name
     if many:
@@ -97,86 +88,43 @@ def make_plan(args: Namespace) -> Plan:
         reports = {name: getattr(own, name) for name in ("cvat", *SHAREABLE)}
         outputs = Outputs(own.out, own.jsonl, own.video, history=history, **reports)
         outputs.shared = [report for _, report in shared]
-        outputs.check_names()
         requests.append(Request(own, outputs))
     written = [path for path, _ in shared] + [p for r in requests for p in r.outputs.paths]
     check_writable(written, chain.from_iterable(_inputs(request.args) for request in requests))
+    for request in requests:
+        request.outputs.check_names()
+    for path, _ in shared:
+        check_text_name(path)
     return Plan(title, many, requests, dict(shared))
 
 
-def _sources(args: Namespace) -> tuple[list[_Source], bool]:
+def _sources(args: Namespace) -> tuple[list[NamedSource], bool]:
     if not args.sources:
-        return [_Source(None, str(args.detections), args.detections.stem)], False
-    sources, many = [], len(args.sources) > 1
-    for text in args.sources:
-        label, location = _label_and_location(text)
-        if members := sources_in(Path(location)):
-            many, prefix = True, f"{label}-" if label else ""
-            sources += [_Source(str(at), str(at), prefix + stem) for stem, at in members.items()]
-        else:
-            name = f"camera {location}" if _is_camera(location) else without_password(location)
-            sources.append(_Source(location, label or name, label or _stem(location)))
-    names = _told_apart([source.name for source in sources])
-    stems = _told_apart([source.stem for source in sources])
-    return list(map(_Source, (source.location for source in sources), names, stems)), many
-
-
-def _label_and_location(text: str) -> tuple[str | None, str]:
-    """`gate=rtsp://camera/ir` is called "gate"."""
-    match = re.fullmatch(r"(\w[\w.-]*)=(.+)", text, re.DOTALL)
-    if match and (_may_be_live(match[2]) or (Path(match[2]).exists() and not Path(text).exists())):
-        return match[1], match[2]
-    return None, text
-
-
-def _is_camera(location: str) -> bool:
-    return bool(re.fullmatch("[0-9]{1,2}", location)) and not Path(location).exists()
-
-
-def _may_be_live(location: str | None) -> bool:
-    return location is not None and ("://" in location or _is_camera(location))
-
-
-def _stem(location: str) -> str:
-    if "://" in location:
-        address = without_password(location).partition("://")[2]
-        return re.sub(r"[^\w.-]+", "_", address).strip("_.")[:100]
-    path = Path(location)
-    if _is_camera(location):
-        return f"camera{location}"
-    return path.resolve().name if path.is_dir() else path.stem
-
-
-def _told_apart(names: list[str]) -> list[str]:
-    """A repeated name gains -2, -3 and so on. Letter case does not tell files apart everywhere."""
-    given, taken, result = {name.casefold() for name in names}, set(), []
-    for name in names:
-        if name.casefold() in taken:
-            numbered = (f"{name}-{number}" for number in count(2))
-            name = next(new for new in numbered if new.casefold() not in given)
-            given.add(name.casefold())
-        taken.add(name.casefold())
-        result.append(name)
-    return result
+        return [NamedSource(None, str(args.detections), args.detections.stem)], False
+    others = (getattr(args, option) for option in (*OUTPUT_SUFFIXES, "ignore"))
+    return name_sources(args.sources, list(filter(None, others)))
 
 
 def _names_a_file(path: Path | None) -> bool:
     if path is None or path.is_dir():
         return False
-    return path.exists() or path.suffix[1:].isalpha()
+    return path.exists() or path == STANDARD_OUTPUT or path.suffix[1:].isalpha()
 
 
 def _own_files(args: Namespace, stem: str) -> dict[str, Path]:
     files = {}
     for option, suffix in (OUTPUT_SUFFIXES | INPUT_SUFFIXES).items():
         if folder := getattr(args, option):
-            if not folder.is_dir() and (folder.exists() or folder.suffix.lower() == suffix):
+            is_file = (
+                folder.exists() or folder == STANDARD_OUTPUT or folder.suffix.lower() == suffix
+            )
+            if is_file and not folder.is_dir():
                 raise InputError(f"{folder}: must be a folder, as there are many sources")
             files[option] = folder / (stem + suffix)
     return files
 
 
-def _mask_of(source: _Source, given: Path | None) -> Path | None:
+def _mask_of(source: NamedSource, given: Path | None) -> Path | None:
     if given is None or not given.is_dir():
         return given
     masks = (given / f"{source.stem}.{suffix}" for suffix in ("png", "PNG"))

@@ -6,12 +6,14 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from mmuav.cli.messages import say
 from mmuav.cli.track_jobs import load_quickly, open_job
 from mmuav.cli.track_many import track_in_turn, track_together
 from mmuav.cli.track_plan import OUTPUT_SUFFIXES, Plan, make_plan
 from mmuav.errors import InputError
+from mmuav.io.track_files import STANDARD_OUTPUT
 from mmuav.outputs.history import count_of
 from mmuav.runtime.model import Model
 from mmuav.visualization.window import Window
@@ -34,10 +36,14 @@ def _check_options(args: Namespace) -> None:
         raise InputError("name a SOURCE, or --detections")
     if not (args.show or any(getattr(args, option) for option in OUTPUT_SUFFIXES)):
         raise InputError(f"name an output: --{', --'.join(OUTPUT_SUFFIXES)} or --show")
-    if args.fill_gaps and (not args.out or args.out.is_char_device() or args.out.is_fifo()):
+    if args.fill_gaps and not _can_be_rewritten(args.out):
         raise InputError("--fill-gaps needs --out, and a file that it can rewrite")
     if args.int8 and args.detections:
         raise InputError("--int8 is for the detector, which --detections replaces")
+
+
+def _can_be_rewritten(path: Path | None) -> bool:
+    return bool(path and not (path == STANDARD_OUTPUT or path.is_char_device() or path.is_fifo()))
 
 
 def _track_many(plan: Plan, args: Namespace) -> None:
@@ -93,12 +99,14 @@ def _load_model(args: Namespace) -> Model:
 
 @contextmanager
 def _finishing_when_terminated() -> Iterator[None]:
-    """A service manager stops a command with SIGTERM, which must not cost the night's summary."""
+    """A service manager's SIGTERM, or a closed terminal's SIGHUP, must not cost the summary."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with ExitStack() as stack:
+        for number in signal.Signals:
+            # nohup sets SIGHUP to be ignored, and Windows has none.
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+                stack.callback(signal.signal, number, signal.SIG_DFL)
         yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

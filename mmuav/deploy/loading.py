@@ -1,5 +1,6 @@
 """From a config and a checkpoint to a model that is ready to track."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -87,6 +88,9 @@ def blaming_config(path: str | Path) -> Iterator[None]:
 
 
 def _build(path: Path, options: Mapping[str, Any]) -> StreamingMOTModel:
+    for key in options:
+        if key.partition(".")[0] != "model":
+            warnings.warn(f"{key}: has no effect; tracking reads only model.*", stacklevel=2)
     with blaming_config(path):
         config = read_config(path)
         config.merge_from_dict(dict(options))

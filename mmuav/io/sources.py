@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from natsort import natsorted
+
 from mmuav.errors import InputError
 from mmuav.io.clocks import times_of_all
 from mmuav.io.folders import FrameFolder, list_images, list_videos
 from mmuav.io.frames import BlankFrames, FrameSource
 from mmuav.io.images import TiffStack, is_tiff_stack
-from mmuav.io.layouts import find_file, find_videos, mot_sequence, mot_sequences
+from mmuav.io.layouts import find_file, find_videos, mot_sequence
 from mmuav.io.live import Camera
 from mmuav.io.network import open_url
 from mmuav.io.video import VideoFile, without_password
@@ -73,12 +75,20 @@ def open_recorded_frames(location: str) -> FrameSource:
 
 
 def sources_in(folder: Path) -> dict[str, Path]:
-    """The videos, frame folders or sequences in a folder of many, by name. Empty for one source."""
+    """The videos, frame folders or sequences in a folder of many, by name. Empty for one source.
+
+    Recorders keep a folder for each day or camera, so a folder of only folders is searched further.
+    """
     if not folder.is_dir() or _is_sequence(folder) or _holds_frames(folder):
         return {}
-    return find_videos(folder) or {
-        files.name: folder / files.name for files in mot_sequences(folder)
-    }
+    if found := find_videos(folder):
+        return found
+    for inner in natsorted(filter(Path.is_dir, folder.glob("[!.]*")), key=str):
+        if _is_sequence(inner) or _is_one_recording(inner):
+            found[inner.name] = inner
+        elif not folder.resolve().is_relative_to(inner.resolve()):  # a link may lead back up
+            found |= {f"{inner.name}-{name}": path for name, path in sources_in(inner).items()}
+    return found
 
 
 def source_files(location: Path | str | None) -> Iterator[Path]:
@@ -128,6 +138,14 @@ def _open_folder(folder: Path, frame_rate: float | None) -> FrameSource:
 
 def _is_sequence(folder: Path) -> bool:
     return bool(find_file(folder, "seqinfo.ini")) or (folder / "img1").exists()
+
+
+def _is_one_recording(folder: Path) -> bool:
+    try:
+        files = mot_sequence(folder)
+    except InputError:  # it holds several videos
+        return False
+    return bool(files.frames or files.truth or files.detections)
 
 
 def _holds_frames(folder: Path) -> bool:

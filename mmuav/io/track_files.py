@@ -1,5 +1,7 @@
 """Writes tracks as they happen, as MOTChallenge text or JSON Lines."""
 
+import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +11,8 @@ import numpy as np
 from mmuav.io.frames import Frame
 from mmuav.io.mot_files import format_rows
 from mmuav.structures.tracks import Tracks
+
+STANDARD_OUTPUT = Path("-")
 
 # A template takes a fifth of the time of `json.dumps`, and every value is a finite number.
 _JSON_LINE = (
@@ -44,9 +48,11 @@ class TextFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("wb", buffering=0)
-        self._size = 0
+        if path == STANDARD_OUTPUT:
+            self._file = open(sys.stdout.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = path.open("wb", buffering=0)
 
     def append(self, text: str) -> None:
         data = text.encode(errors="backslashreplace")  # a file's name may not be Unicode
@@ -56,10 +62,9 @@ class TextFile:
                 written += self._file.write(data[written:])
         except OSError as error:
             with suppress(OSError):  # a pipe cannot be cut
-                self._file.truncate(self._size)
-                self._file.seek(self._size)
+                if written:
+                    self._file.truncate(self._file.seek(-written, os.SEEK_CUR))
             raise OSError(error.errno, error.strerror, str(self._path)) from error
-        self._size += written
 
     def close(self) -> None:
         self._file.close()

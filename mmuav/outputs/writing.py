@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from mmuav.errors import InputError
+from mmuav.io.folders import IMAGE_SUFFIXES, RECORDER_SUFFIXES, VIDEO_SUFFIXES
 from mmuav.io.frames import Frame
 from mmuav.io.track_files import TrackFile, json_lines, mot_lines
 from mmuav.io.video_writer import VideoWriter
@@ -107,6 +108,8 @@ class Outputs:
             raise InputError(f"{self.video}: the video is an MP4, so its name must end in .mp4")
         if self.cvat and self.cvat.suffix.lower() != ".zip":
             raise InputError(f"{self.cvat}: CVAT takes a zip, so its name must end in .zip")
+        for path in (self.mot, self.jsonl, self.summary, self.events, self.review):
+            check_text_name(path)
 
     def write(self, results: Iterable[TrackedFrame], frame_rate: float) -> None:
         """Write until the results end or the window is closed.
@@ -164,6 +167,15 @@ class Outputs:
             yield SummaryFile(self.summary)
         if self.review:
             yield ReviewPage(self.review, self.history.name, [self.history])
+
+
+def check_text_name(path: Path | None) -> None:
+    """`--summary night/*.mp4` lacks a name, and would write over the first recording."""
+    suffix = path.suffix.lower() if path else ""
+    if suffix in VIDEO_SUFFIXES | RECORDER_SUFFIXES | IMAGE_SUFFIXES:
+        raise InputError(f"{path}: is a name for footage, but this output is text")
+    if suffix in (".xlsx", ".ods"):
+        raise InputError(f"{path}: this output is text; spreadsheets open a --summary named .csv")
 
 
 class _Rows:

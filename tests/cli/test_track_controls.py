@@ -55,6 +55,17 @@ def test_a_mask_silences_the_lamp_and_the_drone_crosses_it_under_one_id(capsys):
     assert capsys.readouterr().err.endswith("S: 1 track, at most 1 at one time (0:00:00.0)\n")
 
 
+def test_gaps_are_not_filled_inside_the_mask():
+    assert track("--ignore mask.png --out t.txt --fill-gaps 30") == 0
+    assert read_mot_file("t.txt", "result").frames.tolist() == [*range(1, 21), *range(41, 61)]
+
+
+def test_a_dash_is_standard_output(capfd):
+    assert track("--events -") == 0
+    events = [json.loads(line)["event"] for line in capfd.readouterr().out.splitlines()]
+    assert events == ["confirmed"] * 2 + ["ended"] * 2 and not Path("-").exists()
+
+
 def test_a_higher_sensitivity_reports_more():
     Path("det.txt").write_text(
         "".join(f"{n},-1,{20 + n},{25 * k},10,6,0.{k}\n" for n in range(1, 9) for k in range(1, 10))
@@ -92,18 +103,21 @@ def test_bad_controls_are_refused_before_any_output(capsys, arguments, message):
     assert message in capsys.readouterr().err and not Path("t.txt").exists()
 
 
-def test_sigterm_finishes_the_files(monkeypatch):
-    write, before = TrackFile.write, signal.getsignal(signal.SIGTERM)
+@pytest.mark.parametrize("number", [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")])
+def test_a_signal_to_stop_finishes_the_files(monkeypatch, request, number):
+    inherited = signal.signal(number, signal.SIG_DFL)
+    request.addfinalizer(lambda: signal.signal(number, inherited))
+    write, before = TrackFile.write, signal.SIG_DFL
 
     def terminated_at_frame_30(self, frame, tracks):
         if frame.number == 30:
-            assert signal.getsignal(signal.SIGTERM) != before
-            signal.raise_signal(signal.SIGTERM)
+            assert signal.getsignal(number) != before
+            signal.raise_signal(number)
         write(self, frame, tracks)
 
     monkeypatch.setattr(TrackFile, "write", terminated_at_frame_30)
-    with pytest.raises(SystemExit, match="143"):
+    with pytest.raises(SystemExit, match=str(128 + number)):
         track("--out t.txt --summary s.csv --review r.html --cvat c.zip")
     assert [row["last_frame"] for row in summary()] == ["29", "29"]
     assert read_mot_file("c.zip", "truth").last_frame == 29 and Path("r.html").exists()
-    assert signal.getsignal(signal.SIGTERM) == before
+    assert signal.getsignal(number) == before

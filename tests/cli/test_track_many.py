@@ -156,20 +156,43 @@ def test_ctrl_c_finishes_the_files_of_every_stream(
 
 def test_recordings_of_one_name_have_their_own_files_and_masks(capsys):
     Path("masks").mkdir()
-    cv2.imwrite("masks/a-2.png", np.repeat(np.arange(128)[:, None] < 26, 160, 1).astype(np.uint8))
+    cv2.imwrite(
+        "masks/west-a.png", np.repeat(np.arange(128)[:, None] < 26, 160, 1).astype(np.uint8)
+    )
     arguments = "--ignore masks --jsonl r --events r --review r --summary r/all.csv"
     assert track(f"east west/a.mp4 {arguments}") == 0
     assert tracks_by_source("r/all.csv") == {"east/a.mp4": 4, "west/a.mp4": 3}
-    files = [stem + kind for stem in ("a-2", "a") for kind in (".events.jsonl", ".html", ".jsonl")]
-    assert names_in("r") == [*files, "all.csv"]
-    assert "masks: has no a.png, so nothing is ignored in east/a.mp4" in capsys.readouterr().err
+    kinds = (".events.jsonl", ".html", ".jsonl")
+    assert names_in("r") == ["all.csv", *(f"{at}-a{k}" for at in ("east", "west") for k in kinds)]
+    assert (
+        "masks: has no east-a.png, so nothing is ignored in east/a.mp4" in capsys.readouterr().err
+    )
+
+
+def test_a_recorder_s_folders_are_searched_and_none_is_left_out_unsaid(capsys):
+    for name in ("mon/gate/1.mp4", "mon/gate/2.mp4", "tue/gate/1.mp4", "seen/1.mp4"):
+        Path("night", name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy("east/a.mp4", f"night/{name}")
+    Path("night/mon/up").symlink_to("..")
+    assert track("night --video night/seen --out r") == 0
+    assert names_in("r") == ["mon-gate-1.txt", "mon-gate-2.txt", "tue-gate.txt"]
+    assert "warning" not in capsys.readouterr().err
+
+    shutil.copytree("west", "east/later")
+    assert track("east --summary s.csv") == 0
+    assert "east/later: its videos are not tracked" in capsys.readouterr().err
+
+
+def test_an_empty_source_is_not_the_working_folder(capsys):
+    assert main(["track", "", "--out", "r"]) == 1
+    assert capsys.readouterr().err == "mmuav: a SOURCE is empty\n"
 
 
 def test_an_output_that_fails_costs_only_its_own_source(rtsp_server, monkeypatch, capsys):
     append = TextFile.append
 
     def full_for_a(self, text):
-        if self._path.name == "a.txt" and text.startswith("9,"):
+        if self._path.name == "east-a.txt" and text.startswith("9,"):
             raise OSError(28, "No space left on device", str(self._path))
         append(self, text)
 
@@ -178,7 +201,7 @@ def test_an_output_that_fails_costs_only_its_own_source(rtsp_server, monkeypatch
         assert track(f"east west {live} --out r --events e.jsonl") == 1
         ends = {e["source"]: e["frame"] for e in events() if e["event"] == "ended"}
         assert ends == {"east/a.mp4": 8, "west/a.mp4": 24}
-        assert "mmuav: east/a.mp4: r/a.txt: No space left" in capsys.readouterr().err
+        assert "mmuav: east/a.mp4: r/east-a.txt: No space left" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -188,6 +211,10 @@ def test_an_output_that_fails_costs_only_its_own_source(rtsp_server, monkeypatch
         ("east west --summary west/a.mp4", "west/a.mp4: is already an input"),
         ("east west --summary x.csv --events x.csv", "x.csv: is already an input or an output"),
         ("east west --cvat all.zip", "all.zip: must be a folder"),
+        ("--summary east/a.mp4 west/a.mp4", "east/a.mp4: is a name for footage"),
+        ("--review east/a.mp4 west/a.mp4 west/a.mp4", "east/a.mp4: is a name for footage"),
+        ("east --summary all.xlsx", "all.xlsx: this output is text"),
+        ("east west --jsonl -", "-: must be a folder"),
         ("none.mp4 gone.mp4 --summary s.csv --review r.html", "2 of 2 sources failed"),
     ],
 )
