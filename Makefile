@@ -6,7 +6,10 @@ VENV := $(if $(filter current,$(SET)),.venv-current,.venv)
 PYTHON := $(VENV)/bin/python
 INSTALL := $(PYTHON) -m pip install --quiet --no-warn-conflicts --constraint requirements/pins.txt
 
-.PHONY: setup demo test lint pytest
+# The tests that need no torch.
+LIGHT_TESTS := tests/light tests/runtime tests/outputs tests/io/test_video.py tests/io/test_sources.py
+
+.PHONY: setup demo test lint pytest light
 
 setup: $(VENV)/.ready
 
@@ -18,10 +21,23 @@ test: lint pytest
 lint: setup
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
+	$(VENV)/bin/lint-imports --no-cache
 	$(PYTHON) -m mypy
 
 pytest: setup
 	$(PYTHON) -m pytest
+
+# A plain `pip install` into an empty environment, with the newest versions that it allows.
+light:
+	rm -rf .venv-light build
+ifeq ($(CONDA),)
+	python3 -m venv .venv-light
+else
+	"$(CONDA)" create --yes --quiet --channel conda-forge --prefix "$(CURDIR)/.venv-light" \
+		python=3.13 pip
+endif
+	.venv-light/bin/python -m pip install --quiet . pytest hypothesis
+	.venv-light/bin/pytest $(LIGHT_TESTS)
 
 $(VENV)/.ready: setup.py $(wildcard requirements/*)
 ifeq ($(SET),pip-only)
@@ -36,8 +52,9 @@ else
 	$(if $(filter current,$(SET)),$(INSTALL) --no-deps -r requirements/current.txt)
 	$(INSTALL) -r requirements/timm.txt
 endif
-	$(INSTALL) --no-build-isolation --editable ".[optional,tests]"
+	$(INSTALL) $(foreach list,runtime optional tests,-r requirements/$(list).txt)
 	$(INSTALL) --no-deps -r requirements/no-deps.txt
+	$(INSTALL) --no-deps --no-build-isolation --editable .
 	@# mmdet's own scripts import OpenCV before mmuav can set this; see mmuav/__init__.py.
 	echo 'import os; os.environ.setdefault("OPENCV_FOR_OPENMP_DYNAMIC_DISABLE", "1")' \
 		> "$$($(PYTHON) -c 'import site; print(site.getsitepackages()[0])')/mmuav-openmp.pth"

@@ -10,7 +10,7 @@ from mmuav.errors import InputError
 NO_TELEMETRY = dict(ORT_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1")
 
 _PLUGIN_PACKAGES = ("torch", "torchvision", "mmcv", "mmdet", "mmengine", "mim")
-_DISTRIBUTIONS = dict(cv2="opencv-python-headless")
+_DISTRIBUTIONS = dict(cv2="opencv-python-headless", PIL="pillow", yaml="pyyaml")
 
 
 def require(module: str) -> ModuleType:

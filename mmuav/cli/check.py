@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from mmuav.apis.checking import check_data, training_samples
+    from mmuav.datasets.contact_sheet import draw_clips
     from mmuav.deploy.loading import blaming_config, read_config
-    from mmuav.visualization.samples import draw_clips
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = read_config(args.config)

@@ -1,11 +1,12 @@
 """`mmuav demo`."""
 
 import argparse
+from importlib.util import find_spec
 from pathlib import Path
 
 from mmuav.cli.track import add_model_choice
 
-SHOWN_SCORES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDs")
+SHOWN_SCORES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDs", "centre_IDF1", "false_tracks")
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -30,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
     from mmuav.cli.messages import with_progress
     from mmuav.cli.track_jobs import Job, load_quickly
+    from mmuav.evaluation.operator_scores import operator_scores
     from mmuav.evaluation.scores import score_sequence
     from mmuav.io.mot_files import format_labels, read_mot_file
     from mmuav.io.video import VideoFile
@@ -48,6 +50,10 @@ def run(args: argparse.Namespace) -> None:
             writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_GRAY2BGR))
 
     Job(str(video), VideoFile(video), outputs).run(load_quickly(args.config))
-    scores = score_sequence(swarm.truth, read_mot_file(tracks, "result")).summary()
+    result = read_mot_file(tracks, "result")
+    scores: dict = operator_scores(swarm.truth, result).summary()
+    if find_spec("trackeval"):
+        scores |= score_sequence(swarm.truth, result).summary()
+    shown = [name for name in SHOWN_SCORES if scores.get(name) is not None]
     print("Scores on this synthetic video, which are not a measure of real footage:")
-    print("  " + "   ".join(f"{name} {round(scores[name], 1)}" for name in SHOWN_SCORES))
+    print("  " + "   ".join(f"{name} {round(scores[name], 1)}" for name in shown))

@@ -32,8 +32,8 @@ def run(args: argparse.Namespace) -> None:
     image = read_image(args.image)
 
     from mmuav.deploy.loading import load_plain_model
+    from mmuav.engine.feature_maps import draw_features
     from mmuav.models.mot.relationtrack import RelationTrack
-    from mmuav.visualization.features import draw_features
 
     model = load_plain_model(args.config, args.checkpoint)
     if not isinstance(model, RelationTrack):

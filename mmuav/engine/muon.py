@@ -18,8 +18,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
-@OPTIMIZERS.register_module()
-class OrthogonalMomentum(torch.optim.Optimizer):
+@OPTIMIZERS.register_module(name=["Muon", "OrthogonalMomentum"])  # the second is version 0.1's
+class Muon(torch.optim.Optimizer):
     """Muon for hidden layers' weights, and momentum over its running size for the rest.
 
     Steps are scaled to the size of AdamW's, so the same learning rates suit both.
@@ -47,3 +47,6 @@ class OrthogonalMomentum(torch.optim.Optimizer):
                     square = state.setdefault("square", gradient.square())
                     update = mean / (square.lerp_(gradient.square(), 0.02).sqrt() + 1e-8)
                 weight.sub_(update, alpha=group["lr"])
+
+
+OrthogonalMomentum = Muon

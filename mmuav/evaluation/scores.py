@@ -1,6 +1,7 @@
 """HOTA, CLEAR and identity scores, computed by TrackEval from tables of boxes."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -23,7 +24,8 @@ HOTA_THRESHOLDS = np.arange(1, 20) / 20
 def _metrics() -> tuple[Any, Any, Any]:
     """HOTA, CLEAR and Identity. Imported late, since pip cannot be left to install TrackEval."""
     try:
-        from trackeval.metrics import CLEAR, HOTA, Identity
+        with redirect_stdout(None):  # it says which of its other benchmarks lack a package
+            from trackeval.metrics import CLEAR, HOTA, Identity
     except ImportError as error:
         raise InputError("scoring needs TrackEval: pip install --no-deps trackeval") from error
     return HOTA(), CLEAR(dict(PRINT_CONFIG=False)), Identity(dict(PRINT_CONFIG=False))

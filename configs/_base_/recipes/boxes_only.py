@@ -5,7 +5,7 @@ _base_ = ["../default_runtime.py", "../trackers/default.py"]
 model = dict(type="ContextAwareMOT", tracker=_base_.tracker)
 
 optim_wrapper = dict(
-    optimizer=dict(type="OrthogonalMomentum", lr=1e-2, weight_decay=0.01),
+    optimizer=dict(type="Muon", lr=1e-2, weight_decay=0.01),
     clip_grad=dict(max_norm=1.0),
 )
 param_scheduler = [

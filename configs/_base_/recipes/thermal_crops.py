@@ -36,7 +36,7 @@ train_dataloader = dict(
 train_cfg = dict(type="IterBasedTrainLoop", max_iters=30000)
 optim_wrapper = dict(
     type="Bfloat16OptimWrapper",
-    optimizer=dict(type="OrthogonalMomentum", lr=4e-3, weight_decay=0.03),
+    optimizer=dict(type="Muon", lr=4e-3, weight_decay=0.03),
 )
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
