@@ -7,7 +7,8 @@ PYTHON := $(VENV)/bin/python
 INSTALL := $(PYTHON) -m pip install --quiet --no-warn-conflicts --constraint requirements/pins.txt
 
 # The tests that need no torch.
-LIGHT_TESTS := tests/light tests/runtime tests/outputs tests/io/test_video.py tests/io/test_sources.py
+LIGHT_TESTS := tests/light tests/runtime tests/outputs tests/evaluation/test_scores.py \
+	tests/io/test_video.py tests/io/test_sources.py
 
 .PHONY: setup demo test lint pytest light
 
@@ -29,7 +30,7 @@ pytest: setup
 
 # A plain `pip install` into an empty environment, with the newest versions that it allows.
 light:
-	rm -rf .venv-light build
+	rm -rf .venv-light
 ifeq ($(CONDA),)
 	python3 -m venv .venv-light
 else
@@ -37,6 +38,8 @@ else
 		python=3.13 pip
 endif
 	.venv-light/bin/python -m pip install --quiet . pytest hypothesis
+	.venv-light/bin/python -m pip install --quiet --no-deps trackeval
+	rm -rf build mmuav.egg-info
 	.venv-light/bin/pytest $(LIGHT_TESTS)
 
 $(VENV)/.ready: setup.py $(wildcard requirements/*)

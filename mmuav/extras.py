@@ -9,8 +9,8 @@ from mmuav.errors import InputError
 # Both runtimes otherwise report their use to their makers. They read these when first imported.
 NO_TELEMETRY = dict(ORT_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1")
 
-_PLUGIN_PACKAGES = ("torch", "torchvision", "mmcv", "mmdet", "mmengine", "mim")
-_DISTRIBUTIONS = dict(cv2="opencv-python-headless", PIL="pillow", yaml="pyyaml")
+_PLUGIN_PACKAGES = ("torch", "torchvision", "mmcv", "mmdet", "mmengine", "mim", "yaml")
+_DISTRIBUTIONS = dict(cv2="opencv-python-headless", PIL="pillow")
 
 
 def require(module: str) -> ModuleType:

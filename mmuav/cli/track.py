@@ -69,6 +69,13 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
     inputs = parser.add_argument_group("inputs")
     add_file(inputs, "--detections", "track these MOTChallenge boxes; SOURCE is then optional")
+    inputs.add_argument(
+        "--detected-every",
+        type=number_between(int, 1, MAX_FRAME_NUMBER),
+        default=1,
+        metavar="N",
+        help="that detector ran on every N-th frame only, so the others hold no misses",
+    )
     add_file(inputs, "--first-frame", "start from these true boxes, keeping their ids")
     add_source_options(parser)
 

@@ -42,6 +42,7 @@ class Job:
     first: MotTable | None = None
     fill_gaps: int | None = None
     settings: StreamSettings | None = None
+    detected_every: int = 1
 
     def run(self, model: Model) -> None:
         results = self.results(model)
@@ -58,7 +59,9 @@ class Job:
         self._start, self._engine = time.perf_counter(), model.engine
         if self.detections is None:
             return track_frames(model, self.source, self.first, self.settings)
-        return track_boxes(model, self.source, self.detections, self.first, self.settings)
+        return track_boxes(
+            model, self.source, self.detections, self.first, self.settings, self.detected_every
+        )
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[TrackedFrame], None]]:
@@ -107,7 +110,7 @@ def open_job(request: Request) -> Job:
         if isinstance(source, BlankFrames) or not outputs.need_pixels:
             source = replace(blank, length=blank.length or detections.last_frame)
     first = _first_frame(args.first_frame) if args.first_frame else None
-    return Job(name, source, outputs, detections, first, args.fill_gaps, settings)
+    return Job(name, source, outputs, detections, first, args.fill_gaps, settings, args.detected_every)
 
 
 def _settings(args: Namespace, source: FrameSource) -> StreamSettings:

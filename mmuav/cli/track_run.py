@@ -38,6 +38,8 @@ def _check_options(args: Namespace) -> None:
         raise InputError(f"name an output: --{', --'.join(OUTPUT_SUFFIXES)} or --show")
     if args.fill_gaps and not _can_be_rewritten(args.out):
         raise InputError("--fill-gaps needs --out, and a file that it can rewrite")
+    if args.detected_every > 1 and not args.detections:
+        raise InputError("--detected-every describes --detections, which is not given")
     if args.int8 and args.detections:
         raise InputError("--int8 is for the detector, which --detections replaces")
 

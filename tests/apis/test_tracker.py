@@ -1,9 +1,11 @@
 """The public API with the shipped model, on the faults that other trackers' users meet."""
 
+import pickle
 from dataclasses import astuple
 
 import numpy as np
 import pytest
+import torch
 from mmdet.apis import inference_mot, init_track_model
 
 from mmuav.apis import InputError, Tracker, load_model
@@ -90,6 +92,29 @@ def test_streams_that_share_a_model_or_follow_a_reset_are_independent(model):
     assert_same([a for a, _ in pairs], track(model, images(0)))
     first.reset()
     assert_same([first.update(image) for image in images(1)], alone)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32, torch.float64])
+def test_tensors_of_any_float_type_are_taken_as_arrays_are(model, dtype):
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    boxes, scores = (
+        torch.tensor(values, dtype=dtype, device=device, requires_grad=True)
+        for values in (BOX, [0.875])
+    )
+    tracker, reference = Tracker(model), Tracker(model)
+    pairs = [
+        (tracker.update_boxes(boxes, scores), reference.update_boxes(BOX, [0.875]))
+        for _ in range(5)
+    ]
+    assert_same(*zip(*pairs, strict=True))
+
+
+def test_a_tracker_in_torch_pickles_in_mid_stream():
+    tracker, frames = Tracker(load_model("nano", backend="torch")), images()
+    for frame in frames[:6]:
+        tracker.update(frame)
+    twin = pickle.loads(pickle.dumps(tracker))
+    assert_same(*([each.update(frame) for frame in frames[6:]] for each in (twin, tracker)))
 
 
 def test_bad_boxes_are_skipped_with_one_warning(model):

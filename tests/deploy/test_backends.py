@@ -1,16 +1,25 @@
 """Every fast path against the plain model, on a video whose sides no stride divides."""
 
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
+
 import numpy as np
 import pytest
+from safetensors.torch import save_file
 
 from mmuav.apis import InputError, Tracker, load_model
 from mmuav.cli.main import main
+from mmuav.deploy.export import describe
 from mmuav.deploy.loading import load_plain_model
 from mmuav.evaluation.scores import score_sequence
 from mmuav.extras import require
 from mmuav.io.folders import FrameFolder
 from mmuav.io.mot_files import MotTable, read_mot_file
-from mmuav.shipped import config_path
+from mmuav.runtime.description import Description
+from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, exported_path
 from mmuav.simulation.synthetic import synthetic_swarm
 
 
@@ -23,7 +32,7 @@ def video(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plain(video):
-    return {name: track(load_plain_model(name), video) for name in ("compact", "nano")}
+    return {name: track(load_plain_model(name), video) for name in SHIPPED_MODELS}
 
 
 @pytest.fixture(scope="module")
@@ -52,11 +61,46 @@ def assert_alike(fast, plain):
 
 
 @pytest.mark.parametrize("backend", ["torch", "onnxruntime", "openvino"])
-@pytest.mark.parametrize("name", ["compact", "nano"])
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_float32_gives_the_same_tracks_to_a_fiftieth_of_a_pixel(name, backend, video, plain):
     model = load_model(name, backend=backend)
     assert model.engine == f"{backend}, float32"
     assert_same(track(model, video), plain[name], 0.02)
+
+
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_the_shipped_export_is_of_the_shipped_config_and_weights(name):
+    """If not: mmuav export mmuav/weights/NAME --model NAME"""
+    fresh = json.loads(json.dumps(asdict(describe(load_plain_model(name))[0])))
+    assert asdict(Description.read(exported_path(name))) == fresh
+
+
+def test_changed_weights_in_safetensors_agree_with_their_export_alone(video, tmp_path):
+    weights, folder = tmp_path / "tuned.safetensors", tmp_path / "graphs"
+    tuned = load_plain_model("nano")
+    tuned.detector.backbone.stages[0][0].conv.weight.data *= 1.1
+    save_file(tuned.state_dict(), weights)
+    assert main(["export", str(folder), "--checkpoint", str(weights)]) == 0
+    expected = track(load_model(checkpoint=weights), video)
+    weights.unlink()
+    assert_same(track(load_model(folder), video), expected, 0.02)
+    assert np.abs(expected.boxes[:5] - track(load_model("nano"), video).boxes[:5]).max() > 0.05
+
+
+def test_default_results_do_not_depend_on_bfloat16_instructions(video, plain, tmp_path):
+    """oneDNN, which torch and OpenVINO compute in, is told that the processor has only AVX2."""
+    backends = ("onnxruntime", "torch", "openvino")
+    program = f"""
+from mmuav.cli.main import main
+for backend in {backends}:
+    assert main(["track", {str(video)!r}, "--backend", backend, "--out", backend + ".txt"]) == 0
+"""
+    older = os.environ | dict(ONEDNN_MAX_CPU_ISA="AVX2", ATEN_CPU_CAPABILITY="avx2")
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=older, check=True)
+    for backend in backends:
+        without = read_mot_file(tmp_path / f"{backend}.txt", "result")
+        assert_same(without, track(load_model(backend=backend), video), 0.03)
+        assert_same(without, plain[DEFAULT_MODEL], 0.03)
 
 
 def test_bfloat16_is_a_choice_and_gives_tracks_alike(video, plain):
@@ -70,22 +114,8 @@ def test_bfloat16_is_a_choice_and_gives_tracks_alike(video, plain):
 @pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
 def test_int8_gives_tracks_alike(backend, video, plain, tmp_path):
     out = tmp_path / "tracks.txt"
-    assert (
-        main(
-            [
-                "track",
-                str(video),
-                "--out",
-                str(out),
-                "--backend",
-                backend,
-                "--int8",
-                "--model",
-                "compact",
-            ]
-        )
-        == 0
-    )
+    options = ["--backend", backend, "--int8", "--model", "compact"]
+    assert main(["track", str(video), "--out", str(out), *options]) == 0
     fast = read_mot_file(out, "result")
     assert_alike(fast, plain["compact"])
     assert np.abs(fast.boxes[:5] - plain["compact"].boxes[:5]).max() > 0.01
@@ -93,19 +123,8 @@ def test_int8_gives_tracks_alike(backend, video, plain, tmp_path):
 
 def test_int8_calibrated_on_an_empty_sky_still_finds_drones(video, plain, tmp_path):
     synthetic_swarm(length=3, drones=0, size=(64, 64)).write(tmp_path / "sky")
-    assert (
-        main(
-            [
-                "export",
-                str(tmp_path / "graphs"),
-                "--int8",
-                str(tmp_path / "sky"),
-                "--model",
-                "compact",
-            ]
-        )
-        == 0
-    )
+    options = ["--int8", str(tmp_path / "sky"), "--model", "compact"]
+    assert main(["export", str(tmp_path / "graphs"), *options]) == 0
     nodes = require("onnx").load(tmp_path / "graphs" / "detector.onnx").graph.node
     assert "QuantizeLinear" in {node.op_type for node in nodes}
     model = load_model(backend="openvino", exported=tmp_path / "graphs")

@@ -44,10 +44,14 @@ def test_an_installed_copy_tracks_and_tests_on_its_own(package, run, tmp_path):
     env = os.environ | dict(PYTHONPATH=str(site))
 
     (tmp_path / "absent").mkdir()
-    for extra in ("trackeval", "onnx", "onnxruntime", "timm", "lap", "motmetrics", "optuna"):
+    for extra in ("trackeval", "torch", "onnx", "timm", "lap", "motmetrics", "optuna"):
         (tmp_path / "absent" / f"{extra}.py").write_text("raise ImportError")
     bare = env | dict(PYTHONPATH=f"{site}:{tmp_path / 'absent'}")
-    run(sys.executable, site / "bin" / "mmuav", "track", "data/swarm", "--out", "t.txt", env=bare)
+    track = ("track", "data/swarm", "--model", "compact", "--out", "t.txt")
+    run(sys.executable, site / "bin" / "mmuav", *track, env=bare)
+    if package is git_url:  # it builds the same wheel
+        assert len(read_mot_file(tmp_path / "t.txt", "result")) > 20
+        return
     log = run(
         *(sys.executable, "-m", "mim", "test", "mmuav", "context-aware_compact_swarm.py"),
         *("--checkpoint", site / "mmuav" / "weights" / "compact.pth", "--cfg-options"),
@@ -62,4 +66,4 @@ def test_an_installed_copy_tracks_and_tests_on_its_own(package, run, tmp_path):
     tested = read_mot_file(tmp_path / "tested" / "swarm.txt", "result")
     assert len(tracked) > 20
     assert tracked.ids.tolist() == tested.ids.tolist()
-    assert tracked.boxes == pytest.approx(tested.boxes, abs=0.5)
+    assert tracked.boxes == pytest.approx(tested.boxes, abs=0.05)
