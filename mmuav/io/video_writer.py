@@ -33,10 +33,11 @@ class VideoWriter:
             rate=Fraction(frame_rate).limit_denominator(1001),
             options={"preset": "superfast", "tune": "zerolatency", "crf": "20"},
         )
-        self._stream.width, self._stream.height = (side + side % 2 for side in size)
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = Fraction(1, TICKS_A_SECOND)
-        self._stream.codec_context.gop_size = max(1, round(frame_rate))
+        encoder = self._stream.codec_context
+        encoder.width, encoder.height = (side + side % 2 for side in size)
+        encoder.pix_fmt = "yuv420p"
+        encoder.time_base = Fraction(1, TICKS_A_SECOND)
+        encoder.gop_size = max(1, round(frame_rate))
 
     def write(self, image: np.ndarray, time: float | None = None) -> None:
         """Add a BGR (H, W, 3) uint8 frame, shown at `time` seconds or else at the frame rate."""
