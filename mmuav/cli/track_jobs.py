@@ -110,7 +110,9 @@ def open_job(request: Request) -> Job:
         if isinstance(source, BlankFrames) or not outputs.need_pixels:
             source = replace(blank, length=blank.length or detections.last_frame)
     first = _first_frame(args.first_frame) if args.first_frame else None
-    return Job(name, source, outputs, detections, first, args.fill_gaps, settings, args.detected_every)
+    return Job(
+        name, source, outputs, detections, first, args.fill_gaps, settings, args.detected_every
+    )
 
 
 def _settings(args: Namespace, source: FrameSource) -> StreamSettings:
