@@ -21,6 +21,7 @@ CROPS = 6
 CROP_SIDE = 64  # pixels; larger crops are shrunk, and smaller ones are enlarged by the browser
 SMALLEST_CROP = 24
 CROP_TO_BOX = 2.5
+MAX_CONTRAST_GAIN = 3.0  # a crop is stretched, since the doubtful targets are the dim ones
 PATH_POINTS = 32
 SCENE_SIDE = 160
 SCENE_SECONDS = 2.0
@@ -168,10 +169,17 @@ def _crop(frame: Frame, box: list[float]) -> Crop:
     x = min(max(round((left + right - side) / 2), 1 - side), width - 1)
     y = min(max(round((top + bottom - side) / 2), 1 - side), height - 1)
     inside = IntensityMapper()(frame.pixels[max(y, 0) : y + side, max(x, 0) : x + side], 0)
+    inside = _stretched(inside)
     borders = (max(gap, 0) for gap in (-y, y + side - height, -x, x + side - width))
     square = cv2.copyMakeBorder(inside, *borders, cv2.BORDER_CONSTANT)  # type: ignore[call-overload]
     shares = (min((right - left) / side, 1), min((bottom - top) / side, 1))
     return Crop(frame.number, frame.time, _jpeg(square, CROP_SIDE, 90), shares)
+
+
+def _stretched(image: np.ndarray) -> np.ndarray:
+    low, high = int(image.min()), int(image.max())
+    gain = min(255 / max(high - low, 1), MAX_CONTRAST_GAIN)
+    return cv2.convertScaleAbs(image, alpha=gain, beta=127.5 - gain * (low + high) / 2)
 
 
 def _jpeg(image: np.ndarray, longest_side: int, quality: int) -> bytes:

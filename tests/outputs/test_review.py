@@ -1,3 +1,6 @@
+import os
+import shutil
+import subprocess
 from base64 import b64decode
 from html.parser import HTMLParser
 
@@ -43,7 +46,7 @@ def sky(x, dark=40, bright=220, dtype=np.uint8):
     return image
 
 
-@pytest.mark.parametrize("levels", [(40, 220, np.uint8), (22000, 22300, np.uint16)])
+@pytest.mark.parametrize("levels", [(40, 220, np.uint8), (20, 70, np.uint8), (22000, 22300, np.uint16)])
 def test_crops_hold_the_target_at_their_centre_all_through_its_life(tmp_path, tracked, levels):
     frames = (tracked(n, {1: dict(x=n)}, image=sky(n, *levels)) for n in range(1, 200))
     page = review(tmp_path / "r.html", frames)
@@ -66,6 +69,22 @@ def test_markup_in_a_name_stays_text(tmp_path, tracked):
     page = review(tmp_path / "r.html", frames, MARKUP + "\udcff")
     assert page.tags == review(tmp_path / "r.html", frames).tags
     assert f"{MARKUP}\\udcff" in page.text
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_markup_in_a_name_stays_text_in_a_browser(tmp_path, tracked):
+    frames = [tracked(1, {1: {}}, image=sky(100))]
+    plain = review(tmp_path / "plain.html", frames)
+    review(tmp_path / "r.html", frames, MARKUP)
+    command = ["chromium", "--headless", "--disable-gpu", "--disable-background-networking"]
+    command += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--no-sandbox")
+    command += ["--dump-dom", (tmp_path / "r.html").as_uri()]
+    shown = subprocess.run(command, capture_output=True, check=True, timeout=200).stdout
+    (tmp_path / "shown.html").write_bytes(shown)
+    page = Page(tmp_path / "shown.html")
+    assert page.tags == plain.tags and page.text.count(MARKUP) == 4
 
 
 def test_a_long_night_pictures_only_the_surest_tracks(tmp_path, tracked, monkeypatch):
