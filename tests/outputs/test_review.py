@@ -46,7 +46,9 @@ def sky(x, dark=40, bright=220, dtype=np.uint8):
     return image
 
 
-@pytest.mark.parametrize("levels", [(40, 220, np.uint8), (20, 70, np.uint8), (22000, 22300, np.uint16)])
+@pytest.mark.parametrize(
+    "levels", [(40, 220, np.uint8), (20, 70, np.uint8), (22000, 22300, np.uint16)]
+)
 def test_crops_hold_the_target_at_their_centre_all_through_its_life(tmp_path, tracked, levels):
     frames = (tracked(n, {1: dict(x=n)}, image=sky(n, *levels)) for n in range(1, 200))
     page = review(tmp_path / "r.html", frames)
