@@ -75,8 +75,8 @@ class Job:
                 speed = history.frames / (time.perf_counter() - self._start)
                 files = "".join(f"\n  {path}" for path in self.outputs.paths)
                 work = f"tracked {history.frames} frames, {speed:.0f} a second ({self._engine})"
-                if history.live and (dropped := history.last_frame - history.frames):
-                    work += f", dropped {dropped}"
+                if history.live and history.missed:
+                    work += f", dropped {history.missed}"
                 say(f"{self.name}: {work}{files}")
                 say(f"{self.name}: {history.count()}")
         if self.fill_gaps and self.outputs.mot:

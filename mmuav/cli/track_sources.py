@@ -75,7 +75,7 @@ def _stems_with_folders(sources: Sequence[NamedSource]) -> list[str]:
 
 def _label_and_location(text: str) -> tuple[str | None, str]:
     """`gate=rtsp://camera/ir` is called "gate"."""
-    match = re.fullmatch(r"(\w[\w.-]*)=(.+)", text, re.DOTALL)
+    match = re.fullmatch(r"(\w[\w. -]*)=(.+)", text, re.DOTALL)
     if match and (may_be_live(match[2]) or (Path(match[2]).exists() and not Path(text).exists())):
         return match[1], match[2]
     return None, text

@@ -96,7 +96,7 @@ class SourceHistory:
         offline: Whether its tracks were refined with later frames.
         size: A frame's width and height, where known.
         frames: How many were tracked.
-        last_frame: The number of the latest, which counts dropped frames too.
+        missed: How many before the latest were not, being dropped or damaged.
         duration: Seconds from the first frame to the end of the last.
         most_at_once: The largest number of tracks in one frame.
         busiest_time: When that number was first reached, in seconds.
@@ -106,7 +106,7 @@ class SourceHistory:
     def __init__(self, name: str = "", live: bool = False, offline: bool = False) -> None:
         self.name, self.live, self.offline = name, live, offline
         self.size: tuple[int, int] | None = None
-        self.frames = self.last_frame = self.most_at_once = 0
+        self.frames = self.missed = self.most_at_once = 0
         self.duration = self.busiest_time = 0.0
         self.failure: str | None = None
         self._began: datetime | None = None
@@ -119,7 +119,8 @@ class SourceHistory:
         if self.live and self._began is None:
             self._began = datetime.now(timezone.utc) - timedelta(seconds=frame.time)
         self.size = tracked.info.size
-        self.frames, self.last_frame = self.frames + 1, frame.number
+        self.frames += 1
+        self.missed = frame.number - self.frames
         self.duration = frame.time + frame.elapsed
         if count > self.most_at_once:
             self.most_at_once, self.busiest_time = count, frame.time

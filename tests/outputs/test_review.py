@@ -66,6 +66,11 @@ def test_a_box_outside_the_frame_and_a_source_without_pixels_have_pages(tmp_path
     assert len(page.values("article", "id")) == 2 and not page.crops()
 
 
+def test_an_empty_sky_is_told_from_frames_that_were_not_tracked(tmp_path, tracked):
+    page = review(tmp_path / "r.html", [tracked(number, {}) for number in (1, 2, 10)])
+    assert "No tracks in 0:00:01.0" in page.text and "damaged: 7 frames" in page.text
+
+
 def test_markup_in_a_name_stays_text(tmp_path, tracked):
     frames = [tracked(1, {1: {}}, image=sky(100))]
     page = review(tmp_path / "r.html", frames, MARKUP + "\udcff")
