@@ -1,0 +1,1 @@
+"""Training data for the field detectors: real moments, varied, with more targets flown in."""

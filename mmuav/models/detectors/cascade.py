@@ -1,0 +1,129 @@
+"""The field detectors: a light heat map proposes, and a classifier judges a crop of each peak."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from mmdet.registry import MODELS
+from mmengine.model import BaseModel
+from torch import Tensor, nn
+
+from mmuav.models.backbones.compact import conv_block
+from mmuav.models.detectors import proposal_targets as maps
+from mmuav.models.detectors.cascade_losses import crop_losses, proposal_losses
+from mmuav.models.detectors.crop_samples import CropSamples, sample_candidates
+from mmuav.runtime import crops
+from mmuav.runtime.frames.change import NEUTRAL
+
+PEAKS_A_CROP = 12
+
+
+def normalise(pixels: Tensor) -> Tensor:
+    """(B, 4, H, W) floats from the front end's (B, H, W, 4) uint8."""
+    return pixels.permute(0, 3, 1, 2).float().sub_(NEUTRAL).mul_(1 / 32)
+
+
+class Proposer(nn.Module):
+    """From pixels to (B, 5, H / 4, W / 4): heat logit, offsets in cells, and log size."""
+
+    def __init__(self, backbone: dict, neck: dict) -> None:
+        super().__init__()
+        self.backbone, self.neck = MODELS.build(backbone), MODELS.build(neck)
+        self.head = nn.Conv2d(neck["out_channels"], 5, 1)
+        nn.init.normal_(self.head.weight, std=0.01)
+        self.head.bias = nn.Parameter(torch.tensor([-4.6, 0, 0, 0, 0]))  # a heat of 0.01
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.head(self.neck(self.backbone(normalise(pixels)))[0])
+
+
+class CropClassifier(nn.Module):
+    """From (N, 32, 32, 4) crops to the columns that `mmuav.runtime.crops` names."""
+
+    def __init__(self, channels: Sequence[int], embedding_channels: int) -> None:
+        super().__init__()
+        fine, middle, coarse, hidden = channels
+        self.convs = nn.Sequential(
+            conv_block(4, fine, 4, 2),
+            conv_block(fine, middle, 3, 2),
+            conv_block(middle, middle),
+            conv_block(middle, coarse, 3, 2),
+            conv_block(coarse, coarse),
+        )
+        self.hidden = nn.Sequential(
+            nn.Flatten(), nn.Linear(16 * coarse, hidden, False), nn.BatchNorm1d(hidden), nn.ReLU()
+        )
+        # Apart, because Muon would scale unrelated outputs as one matrix.
+        self.heads = nn.ModuleList(nn.Linear(hidden, n) for n in (1, 4, 4, embedding_channels))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        hidden = self.hidden(self.convs(normalise(pixels)))
+        with torch.autocast(hidden.device.type, enabled=False):
+            return torch.cat([head(hidden.float()) for head in self.heads], 1)
+
+
+@MODELS.register_module()
+class CascadeDetector(BaseModel):
+    """Both stages, trained together on `FieldCrops`. The runtime's `TwoStageDetector` runs them.
+
+    Args:
+        backbone: The first stage's.
+        neck: Gives one map at stride 4.
+        classifier_channels: The second stage's widths at strides 2, 4 and 8, and its last layer's.
+        embedding_channels: The length of the appearance embedding.
+        samples: How many candidates of a batch the second stage learns from; 0 freezes it.
+        init_cfg: mmengine's weight initialisation.
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        neck: dict,
+        classifier_channels: Sequence[int] = (32, 32, 64, 96),
+        embedding_channels: int = 16,
+        samples: int = 128,
+        init_cfg: dict | None = None,
+    ) -> None:
+        super().__init__(init_cfg=init_cfg)
+        self.proposer = Proposer(backbone, neck)
+        self.classifier = CropClassifier(classifier_channels, embedding_channels)
+        self.classifier.requires_grad_(samples > 0)
+        self.samples = samples
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, pixels: Tensor, targets: Tensor, maps: Tensor, mode: str = "loss") -> dict:
+        """The losses of a loader's batch of `FieldCrops`' batches."""
+        pixels, targets, maps = (part.flatten(0, 1) for part in (pixels, targets, maps))
+        outputs = self.proposer(pixels).float()
+        losses = proposal_losses(outputs, maps)
+        if not self.samples:
+            return losses
+        samples, cut = self.sample(pixels, targets, outputs)
+        return losses | crop_losses(self.classifier(cut), samples)
+
+    def sample(
+        self, pixels: Tensor, targets: Tensor, outputs: Tensor
+    ) -> tuple[CropSamples, Tensor]:
+        """The candidates that the second stage learns from, and their (S, 32, 32, 4) crops."""
+        peaks = best_peaks(outputs.detach(), PEAKS_A_CROP).numpy(force=True)
+        rng = np.random.default_rng(int(torch.randint(2**31, ())))
+        samples = sample_candidates(rng, peaks, targets.numpy(force=True), self.samples)
+        images = pixels.numpy(force=True)
+        cut = np.empty((len(samples.images), crops.CROP_SIDE, crops.CROP_SIDE, 4), np.uint8)
+        for number in np.unique(samples.images):
+            rows = samples.images == number
+            cut[rows] = crops.cut_crops(images[number], samples.windows[rows])
+        return samples, torch.from_numpy(cut).to(pixels.device)
+
+
+def best_peaks(outputs: Tensor, count: int) -> Tensor:
+    """Centre, size and heat logit of the best peaks of (B, 5, H, W) outputs, (B, count, 5)."""
+    heat = outputs[:, :1].contiguous()
+    heat = heat.masked_fill(heat < F.max_pool2d(heat, 3, 1, 1), -20).flatten(1)
+    logits, cells = heat.topk(count)
+    code = outputs.flatten(2)[:, 1:].gather(2, cells[:, None].expand(-1, 4, -1)).transpose(1, 2)
+    places = torch.stack([cells % outputs.shape[3], cells // outputs.shape[3]], 2)
+    centres = (places + 0.5 + code[..., :2]) * maps.STRIDE
+    sizes = code[..., 2:].clamp(-2, 2.5).exp() * maps.TYPICAL_SIDE
+    return torch.cat([centres, sizes, logits[..., None]], 2)

@@ -1,0 +1,39 @@
+"""Drawn birds. Public footage has few that are near enough to show a shape."""
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from mmuav.simulation.sprites import TRACK3_MARGIN, Sprite
+
+_SIDE, _HALF_SPAN = 96, 36  # pixels
+
+
+def draw_bird(rng: np.random.Generator) -> tuple[Sprite, Sprite]:
+    """One bird from a random direction, at two moments of its wingbeat and at one scale."""
+    angles = rng.uniform(0, 360), rng.normal(0, 15), rng.uniform(-90, -30)
+    # A bird's x runs to its beak and y along a wing. The image keeps two axes.
+    view = Rotation.from_euler("zyx", angles, degrees=True).as_matrix()[:2] * [[1], [-1]]
+    length, chord, sweep = rng.uniform((0.3, 0.18, 0), (0.55, 0.36, 0.35))
+    wing_warmth, girth = rng.uniform(70, 255), int(rng.integers(8, 15))
+
+    def project(points: np.ndarray | list) -> np.ndarray:
+        return np.rint(_SIDE / 2 + _HALF_SPAN * np.array(points) @ view.T).astype(np.int32)
+
+    sprites = []
+    for beat in rng.uniform(0, 2 * np.pi, 2):
+        canvas = np.zeros((_SIDE, _SIDE), np.uint8)
+        inner, outer = 0.15 + 0.8 * np.sin(beat), 0.9 * np.sin(beat - 1) - 0.1
+        wrist = 0.45 * np.array([0.1, np.cos(inner), np.sin(inner)])
+        tip = wrist + 0.55 * np.array([-2 * sweep, np.cos(outer), np.sin(outer)])
+        back = np.array([-chord, 0, 0])
+        for side in ([1, 1, 1], [1, -1, 1]):
+            wing = project(np.array([-back / 2, wrist, tip, wrist + back, back / 2]) * side)
+            cv2.fillPoly(canvas, [wing], wing_warmth)
+            cv2.polylines(canvas, [wing], True, wing_warmth, 3)
+        for ends, width in (((-1, 0.8), girth // 2), ((-0.4, 0.4), girth)):
+            cv2.line(canvas, *project([[end * length, 0, 0] for end in ends]).tolist(), 255, width)
+        x, y, width, height = cv2.boundingRect(canvas)
+        strength = canvas[y : y + height, x : x + width] / np.float32(255)
+        sprites.append(Sprite(strength, np.array([width, height]) * TRACK3_MARGIN))
+    return sprites[0], sprites[1]
