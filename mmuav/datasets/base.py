@@ -186,6 +186,8 @@ class ClipDataset(BaseDataset, ABC):
         if (found := sequence.detections) is not None:
             clip["given_detections"] = [_given(found, number) for number in numbers]
             clip["camera_shift"] = [found.camera_shift(n - numbers.step, n) for n in numbers]
+            if self.test_mode:  # augmentations know only shifts
+                clip["camera_warp"] = [found.camera_warp(number) for number in numbers]
         if sequence.first_frame is not None and numbers.start == sequence.frames.start:
             clip["first_frame_instances"] = [_instances(sequence.first_frame)]
         return clip
@@ -262,6 +264,6 @@ def _instances(table: MotTable) -> dict[str, np.ndarray]:
 
 
 def _given(found: SequenceDetections, number: int) -> dict[str, np.ndarray]:
-    rows = found.table.rows(number, number)
-    columns = dict(bboxes=found.table.boxes, scores=found.table.scores, features=found.features)
-    return {key: np.array(v[rows], np.float32) for key, v in columns.items() if v is not None}
+    columns = vars(found.in_frame(number))
+    columns["bboxes"] = columns.pop("boxes")
+    return {name: column for name, column in columns.items() if column is not None}

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from mmuav.datasets.base import ClipDataset
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.io.detection_cache import SequenceDetections, write_cache
-from mmuav.io.mot_files import MotTable
 from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.runtime.loop import detect_frames
 
@@ -25,18 +22,9 @@ def detect_sequence(model: StreamingMOTModel, sequence: VideoSequence) -> Sequen
     """What the model, in eval mode, would hand its tracker in each frame."""
     model.eval()
     frames = (sequence.frame(number) for number in sequence.frames)
-    rows, features, shifts = [], [], []
-    for frame, found, info in detect_frames(model, frames):
-        assert found is not None
-        rows.append((frame.number, np.full(len(found), -1), found.boxes, found.scores))
-        shifts.append(info.camera_shift or (np.nan, np.nan))
-        if found.features is not None:
-            features.append(found.features)
+    detected = [
+        (found, info) for _, found, info in detect_frames(model, frames) if found is not None
+    ]
     if sequence.recording:
         sequence.recording.close()
-    return SequenceDetections(
-        MotTable.from_frames(rows),
-        sequence.frames,
-        np.concatenate(features) if features else None,
-        np.array(shifts).reshape(-1, 2),
-    )
+    return SequenceDetections.from_frames(sequence.frames, detected)

@@ -1,9 +1,10 @@
 """A detector's output for one sequence, kept so that trackers can run without the detector.
 
-`NAME.npz` holds the version, the range of frames, the boxes and the camera's shifts. The features
+`NAME.npz` holds the version, the range of frames, the boxes and the camera's motion. The features
 are far larger, so they lie in `NAME.features.npy`, which is mapped and not loaded.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
@@ -12,8 +13,11 @@ import numpy as np
 
 from mmuav.errors import InputError
 from mmuav.io.mot_files import TARGET_CLASS, MotTable
+from mmuav.structures.detections import Detections
+from mmuav.structures.frames import FrameInfo
 
 VERSION = 1
+_OPTIONAL = ("class_logits", "camera_warps")
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,48 @@ class SequenceDetections:
         features: (N, F) float32, if the detector has any.
         camera_shifts: The background's movement since the frame before, x and y in pixels, (L, 2).
             NaN where it is unknown.
+        class_logits: (N, 4) float32, if the detector tells classes apart.
+        camera_warps: `FrameInfo.camera_warp`, (L, 2, 3), likewise NaN, if the front end reads any.
     """
 
     table: MotTable
     frames: range
     features: np.ndarray | None = None
     camera_shifts: np.ndarray | None = None
+    class_logits: np.ndarray | None = None
+    camera_warps: np.ndarray | None = None
+
+    @classmethod
+    def from_frames(
+        cls, frames: range, detected: Iterable[tuple[Detections, FrameInfo]]
+    ) -> "SequenceDetections":
+        """Join what was found in each of these frames."""
+        found, infos = zip(*detected, strict=True)
+        rows = zip(frames, found, strict=True)
+        table = MotTable.from_frames((n, np.full(len(f), -1), f.boxes, f.scores) for n, f in rows)
+        features, logits = (
+            None if columns[0] is None else np.concatenate(columns)
+            for columns in zip(*((f.features, f.class_logits) for f in found), strict=True)
+        )
+        shifts = np.array([info.camera_shift or (np.nan, np.nan) for info in infos])
+        unknown = np.full((2, 3), np.nan)
+        warps = np.array([unknown if i.camera_warp is None else i.camera_warp for i in infos])
+        return cls(
+            table, frames, features, shifts, logits, None if np.isnan(warps).all() else warps
+        )
+
+    def in_frame(self, number: int) -> Detections:
+        """A copy of one frame's detections."""
+        rows = self.table.rows(number, number)
+        columns = (self.table.boxes, self.table.scores, self.features, self.class_logits)
+        return Detections(*(c if c is None else np.array(c[rows], np.float32) for c in columns))
+
+    def camera_warp(self, number: int) -> np.ndarray | None:
+        """The background's shift, zoom and roll since the frame before, where they are known."""
+        if self.camera_warps is None:
+            return None
+        warp = self.camera_warps[number - self.frames.start]
+        return None if np.isnan(warp).any() else warp
 
     def camera_shift(self, before: int, number: int) -> tuple[float, float] | None:
         """The background's movement from frame `before` to frame `number`, where it is known."""
@@ -62,6 +102,7 @@ def write_cache(path: Path, detections: SequenceDetections) -> None:
             scores=table.scores,
             camera_shifts=np.full((len(frames), 2), np.nan) if shifts is None else shifts,
             has_features=detections.features is not None,
+            **{k: v for k in _OPTIONAL if (v := getattr(detections, k)) is not None},
         )
     partial.replace(path)
 
@@ -78,6 +119,7 @@ def read_cache(path: Path) -> SequenceDetections:
                 range(*stored["searched"]),
                 np.load(_features_path(path), mmap_mode="r") if stored["has_features"] else None,
                 stored["camera_shifts"],
+                *map(stored.get, _OPTIONAL),
             )
     except (BadZipFile, EOFError, KeyError, OSError, ValueError) as error:
         raise InputError(f"{path}: not a whole detection cache; delete it") from error

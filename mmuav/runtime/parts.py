@@ -16,13 +16,18 @@ from mmuav.errors import InputError
 PARTS = {
     "ResizedFrames": "frames.resized",
     "TemporalFrames": "frames.temporal",
+    "ChangeFrames": "frames.change",
     "PeakDetector": "detectors",
+    "TwoStageDetector": "two_stage",
     "CommonShift": "camera",
+    "CommonWarp": "warp_camera",
     "OpenGate": "gating",
     "SpreadGate": "gating",
     "IdentityDecisionLayer": "decisions",
     "LogOddsDecisionLayer": "decisions",
+    "JumpRecovery": "jumps",
     "PresenceReporter": "reporting",
+    "EvidenceReporter": "evidence",
 }
 
 

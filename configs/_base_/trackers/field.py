@@ -1,0 +1,14 @@
+"""The tracker of the field models. docs/field.md explains each part. Times are in seconds."""
+
+_base_ = "default.py"
+
+tracker = dict(
+    embedding=dict(_delete_=True, type="WeightedEmbedding"),
+    encoder=dict(_delete_=True, type="TokenlessEncoder"),
+    aid=dict(_delete_=True, type="AppearanceDisambiguation"),
+    metm=dict(type="AppearanceMemory", max_dormancy=12.0),
+    min_score=0.02,
+    camera=dict(type="CommonWarp"),
+    second_pass=dict(type="JumpRecovery"),
+    report=dict(type="EvidenceReporter"),
+)

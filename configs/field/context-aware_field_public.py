@@ -1,0 +1,15 @@
+"""The shipped `field` model, and the training of its tracker on the detector's own output.
+
+docs/model_card.md has the commands that fill the caches.
+"""
+
+_base_ = ["../_base_/models/field.py", "../_base_/recipes/field_tracker.py"]
+
+model = dict(
+    type="FieldMOT",
+    front_end=dict(type="ChangeFrames", lags=_base_.lags),
+    detector=_base_.detector,
+    detector_checkpoint="field",
+    test_cfg=dict(calibration=(1.07, 1.25, -2.4)),
+    tracker=_base_.tracker,
+)

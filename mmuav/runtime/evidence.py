@@ -1,0 +1,179 @@
+"""Reports a track once its detections add up to a flying thing, and says what kind it is."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from mmuav.runtime import track_classes
+from mmuav.runtime.convention import BoxConvention
+from mmuav.runtime.nearby import pairs_within
+from mmuav.runtime.reporting import PresenceReporter
+from mmuav.runtime.sensor_spots import SensorSpots
+from mmuav.runtime.steps import Outcome, TrackerState
+from mmuav.runtime.store import BOX, CENTRE, PRESENCE, SCORE, SIZE, centre_size, corners
+from mmuav.runtime.track_classes import class_evidence, decide_classes
+from mmuav.structures.detections import CLASSES, Detections
+from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo
+from mmuav.structures.settings import DEFAULT_SENSITIVITY
+from mmuav.structures.tracks import UNREPORTED, Tracks
+
+LOG_ODDS_RANGE = 7.0  # how far the whole range of `sensitivity` moves a detection's evidence
+_MAX_STEP = 4.0  # log-odds; no one frame is surer than this
+_FLOOR = -1.0  # the least evidence of a track that was never reported
+_PLACE_MEMORY = 2.0  # seconds
+_LARGE_SIDE = 36  # pixels; a larger target's motors and legs are detected on their own
+
+
+@dataclass
+class StreamFacts:
+    """What the reporter learns of one stream."""
+
+    spots: SensorSpots = field(default_factory=SensorSpots)
+    convention: BoxConvention | None = None
+    given: bool = False  # whether this frame's boxes are the user's
+
+
+@dataclass
+class EvidenceReporter(PresenceReporter):
+    """A sequential test on each track's scores, in log-odds.
+
+    A detection adds its score's log-odds, less a toll. Clutter recurs in one place, so a track
+    that stands against the background pays a higher toll than one that travels.
+
+    Attributes:
+        confirm: The evidence at which a track is first reported. It stays so while above 0.
+        cap: The most evidence that a track can hold; it bounds how long a faded one lingers.
+        still_toll: The toll of a track that stands.
+        moving_toll: And of one that travels; below 0, weak boxes along a path add up.
+        miss_cost: The evidence lost in a frame with no detection.
+        lone_coast: Seconds for which a track may be reported with no detection on it. `max_coast`
+            is for one that has merged with another's.
+        class_memory: Seconds over which class evidence is averaged.
+        drone_share: A track counts as a drone while that class has this probability. A tiny
+            one needs far less.
+    """
+
+    confirm: float = 3.0
+    cap: float = 12.0
+    still_toll: float = 0.0
+    moving_toll: float = -1.2
+    miss_cost: float = 1.0
+    lone_coast: float = 0.12
+    class_memory: float = 5.0
+    drone_share: float = 0.5
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return dict(
+            evidence=np.zeros(()),
+            confirmed=np.zeros((), bool),
+            usual_place=np.full(2, np.nan),  # moved along with the background
+            class_sums=np.zeros(track_classes.COLUMNS),
+            given=np.zeros(
+                (), bool
+            ),  # the user marked it, so it is a target whatever it looks like
+        )
+
+    def new_state(self) -> StreamFacts:
+        return StreamFacts()
+
+    def calibrate(
+        self, state: TrackerState, given: Detections, found: Detections, info: FrameInfo
+    ) -> Detections:
+        boxes, sure = centre_size(given.boxes), centre_size(found.boxes[found.scores > 0.3])
+        state.reporter.given = True
+        state.reporter.convention = convention = BoxConvention.measure(boxes, sure)
+        return replace(given, boxes=corners(convention.to_detector(boxes))) if convention else given
+
+    def choose(self, state: TrackerState, outcome: Outcome) -> np.ndarray:
+        store, seen = state.store, outcome.sources >= 0
+        evidence, confirmed = store.columns["evidence"], store.columns["confirmed"]
+        evidence += self._steps(state, outcome, seen)
+        if state.reporter.given:
+            evidence[:], store.columns["given"][:] = self.cap, True
+            state.reporter.given = False
+        # A track that was believed before needs less to be believed again.
+        np.clip(evidence, np.where(store.ids == UNREPORTED, _FLOOR, 0), self.cap, out=evidence)
+        needed = np.where(store.ids == UNREPORTED, self.confirm, self.confirm / 3)
+        confirmed[:] = evidence > np.where(confirmed, 0, needed)
+
+        shown = confirmed & seen
+        missed = (store.ids != UNREPORTED) & store.shown & ~seen
+        if missed.any():
+            shown[missed] = self._coasting(store.hidden_for[missed], outcome, missed)
+        if outcome.detections.class_logits is not None:
+            self._add_class_evidence(store.columns["class_sums"], outcome, seen)
+            if state.settings.classes == "drone":
+                kinds, _ = decide_classes(store.columns["class_sums"], self.drone_share)
+                shown &= (kinds == 0) | store.columns["given"]
+        return shown
+
+    def boxes(self, state: TrackerState, outcome: Outcome) -> np.ndarray:
+        boxes, observed = outcome.motion[:, BOX], outcome.observed[:, BOX]
+        # The filter trails a jerk that nothing announced.
+        trailing = np.abs(boxes[:, CENTRE] - observed[:, CENTRE]) > 0.3 * observed[:, SIZE] + 2
+        raw = (outcome.sources >= 0) & (trailing.any(1) | (not self.filtered_boxes))
+        boxes = np.where(raw[:, None], observed, boxes)
+        convention = state.reporter.convention
+        return corners(convention.to_user(boxes) if convention else boxes)
+
+    def describe(self, state: TrackerState, outcome: Outcome, rows: np.ndarray) -> Tracks:
+        tracks = super().describe(state, outcome, rows)
+        if outcome.detections.class_logits is None:
+            return tracks
+        kinds, chances = decide_classes(state.store.columns["class_sums"][rows], self.drone_share)
+        return replace(tracks, classes=np.array(CLASSES)[kinds], class_probabilities=chances)
+
+    def _steps(self, state: TrackerState, outcome: Outcome, seen: np.ndarray) -> np.ndarray:
+        """What this frame adds to each track's evidence, (M,)."""
+        info, observed = outcome.info, outcome.observed
+        shift = np.array(info.camera_shift or (0.0, 0.0))
+        places, centres = state.store.columns["usual_place"], observed[:, CENTRE]
+        places += shift
+        born = np.isnan(places[:, 0])
+        places[born] = centres[born]
+        away = (centres - places) * seen[:, None]
+        places += away * min(info.elapsed / _PLACE_MEMORY, 1)
+        travel = np.hypot(*away.T) / (3 + 0.25 * observed[:, SIZE].max(1))
+        toll = np.interp(travel, (0.5, 1.5), (self.still_toll, self.moving_toll))
+
+        eagerness = LOG_ODDS_RANGE * (state.settings.sensitivity - DEFAULT_SENSITIVITY)
+        odds = logit(observed[:, SCORE].clip(1e-3, 1 - 1e-3)) + eagerness
+        steps = np.minimum(odds - toll, _MAX_STEP)
+        steps[odds >= logit(self.sure_score)] = max(_MAX_STEP, self.confirm - _FLOOR + 0.1)
+        steps[_parts(state, outcome)] = 0
+        on_sensor = state.reporter.spots.update(centres[seen], shift, info.elapsed)
+        steps[seen.nonzero()[0][on_sensor]] = -self.cap
+        # Frames close together repeat each other's errors, so doubt counts by time.
+        pace = min(info.elapsed * DEFAULT_FRAME_RATE, 2)
+        return np.where(seen, steps * np.where(odds < 1.5, min(pace, 1), 1), -self.miss_cost * pace)
+
+    def _coasting(self, hidden_for: np.ndarray, outcome: Outcome, rows: np.ndarray) -> np.ndarray:
+        """Which of these just-missed tracks are still reported."""
+        motion, others = outcome.motion[rows], outcome.observed[outcome.sources >= 0]
+        (_, merged), _ = pairs_within(others[:, CENTRE], motion[:, CENTRE], motion[:, SIZE].max(1))
+        allowed = np.full(len(motion), max(self.lone_coast, outcome.info.elapsed))
+        allowed[merged] = self.max_coast
+        in_time = hidden_for <= np.minimum(allowed, self.max_coast) + 1e-6
+        return in_time & (expit(motion[:, PRESENCE]) > self.min_presence)
+
+    def _add_class_evidence(self, sums: np.ndarray, outcome: Outcome, seen: np.ndarray) -> None:
+        assert outcome.detections.class_logits is not None
+        logits, observed = (
+            outcome.detections.class_logits[outcome.sources[seen]],
+            outcome.observed[seen],
+        )
+        elapsed = outcome.info.elapsed
+        added = class_evidence(logits, observed[:, SIZE].max(1), observed[:, SCORE] * elapsed)
+        sums[seen] = np.exp(-elapsed / self.class_memory) * sums[seen] + added
+
+
+def _parts(state: TrackerState, outcome: Outcome) -> np.ndarray:
+    """The rows of unreported tracks that lie inside a large reported one."""
+    store, motion = state.store, outcome.motion
+    new, sides = store.ids == UNREPORTED, motion[:, SIZE].max(1)
+    wholes = ~new & (sides > _LARGE_SIDE) & (store.hidden_for < 0.5)
+    if not wholes.any():
+        return np.zeros(0, np.int64)
+    (inside, _), _ = pairs_within(motion[new, CENTRE], motion[wholes, CENTRE], sides[wholes] / 2)
+    return new.nonzero()[0][inside]
