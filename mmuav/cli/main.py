@@ -14,6 +14,7 @@ COMMAND_MODULES: tuple[str, ...] = (
     "track",
     "eval",
     "check",
+    "mine",
     "tune",
     "demo",
     "export",

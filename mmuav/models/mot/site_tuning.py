@@ -1,0 +1,62 @@
+"""Fits a field model's detector to one site, without the footage that it first learnt from."""
+
+from copy import deepcopy
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from mmdet.registry import MODELS
+from torch import Tensor
+
+from mmuav.datasets.field.flyers import FIRST_IDENTITY
+from mmuav.datasets.field.targets import IDENTITY, KIND, UNKNOWN
+from mmuav.models.detectors.cascade_losses import crop_losses, proposal_losses
+from mmuav.models.mot.field import FieldMOT
+from mmuav.runtime import crops
+
+
+@MODELS.register_module()
+class SiteTuning(FieldMOT):
+    """A `FieldMOT` whose detector trains on `FieldCrops`. Its checkpoints are whole models.
+
+    A site shows few kinds of target, or none but the drawn drones that are pasted in. So the
+    detector is held near the one of `detector_checkpoint`: batch norm keeps its statistics, the
+    weights are drawn back to their start, and classes and embeddings must stay as they were.
+
+    Args:
+        anchor: The weight of the squared change of the weights. Raising it forgets less of other
+            sites, and learns less of this one.
+        model: The arguments of `FieldMOT`.
+    """
+
+    def __init__(self, anchor: float, **model: Any) -> None:
+        super().__init__(**model, data_preprocessor=dict(type="BaseDataPreprocessor"))
+        self.anchor = anchor
+        self.tracker.requires_grad_(False)
+        self.detector.requires_grad_(True)
+        self._start: list[Any] = []  # a list keeps it out of checkpoints
+
+    def load_detector(self) -> None:
+        super().load_detector()
+        self._start = [deepcopy(self.detector).eval().requires_grad_(False)]
+
+    def forward(  # type: ignore[override]
+        self, pixels: Tensor, targets: Tensor, maps: Tensor, mode: str = "loss"
+    ) -> dict[str, Tensor]:
+        """The losses of a loader's batch of `FieldCrops`' batches."""
+        pixels, targets, maps = (part.flatten(0, 1) for part in (pixels, targets, maps))
+        detector, start = self.detector, self._start[0].to(pixels.device)
+        outputs = detector.proposer(pixels).float()
+        samples, cut = detector.sample(pixels, targets, outputs)
+        # Drawn drones alone would teach that everything is a drone.
+        samples.truth[samples.truth[:, IDENTITY] >= FIRST_IDENTITY, KIND] = UNKNOWN
+        verdicts, before = detector.classifier(cut), start.classifier(cut)
+        losses = proposal_losses(outputs, maps) | crop_losses(verdicts, samples)
+        del losses["loss_embedding"]
+        kept = [
+            F.mse_loss(verdicts[:, columns], before[:, columns])
+            for columns in (crops.CLASS_LOGITS, crops.EMBEDDING)
+        ]
+        pairs = zip(detector.parameters(), start.parameters(), strict=True)
+        drift = torch.stack([(now - then).square().sum() for now, then in pairs]).sum()
+        return losses | dict(loss_kept=sum(kept), loss_drift=self.anchor * drift)
