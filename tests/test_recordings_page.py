@@ -1,4 +1,4 @@
-"""Follows docs/recordings.md, and the pages that it leads to, with their own commands."""
+"""Follows docs/recordings.md with its own commands and programs, on two tiny recordings."""
 
 import csv
 import json
@@ -6,17 +6,13 @@ import re
 import shlex
 import shutil
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
-
-import pytest
 
 from mmuav.cli.main import main
 from mmuav.io.mot_files import read_mot_file
 from mmuav.io.video import VideoFile
 
-DOCS = Path(__file__).parents[1] / "docs"
-PAGE = (DOCS / "recordings.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs" / "recordings.md").read_text(encoding="utf-8")
 
 
 def tracks_in(folder):
@@ -49,17 +45,3 @@ def test_page_leads_from_recordings_to_an_answer(four_drones_video, tmp_path, mo
     assert Counter(line["event"] for line in events) == dict(confirmed=6, ended=6)
     assert len(set(read_mot_file("evidence/23h.zip", "truth").ids)) == 3
     assert len(list(VideoFile("evidence/23h.mp4").frames())) == 24
-
-
-@pytest.mark.parametrize("page", ["tracking.md", "outputs.md"])
-def test_each_command_of_a_page_writes_tracks(four_drones_video, tmp_path, monkeypatch, page):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(four_drones_video, "swarm.mp4")
-    Path("truth.txt").write_text("".join(f"{n},1,{63 + n},12,12,8,1,1,1\n" for n in range(1, 25)))
-    blocks = re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    for command in "".join(blocks).splitlines():
-        words = shlex.split(command)[1:]
-        assert main([*words, "--model", "compact"]) == 0
-        rows = next(name for flag, name in pairwise(words) if flag in ("--out", "--jsonl"))
-        assert len(Path(rows).read_text().splitlines()) >= 20

@@ -53,6 +53,8 @@ def load_model(
     """
     if config not in (None, *SHIPPED_MODELS) and Path(str(config)).is_dir() and not exported:
         config, exported = None, config
+    if config not in (None, *SHIPPED_MODELS) and not Path(str(config)).exists():
+        raise InputError(f"{config}: neither a config file nor one of {', '.join(SHIPPED_MODELS)}")
     stands_alone = config in (None, *SHIPPED_MODELS) and checkpoint in (None, config)
     if backend is None:
         plain = stands_alone and device == "cpu" and precision == "float32"

@@ -43,8 +43,8 @@ class Tracker:
         sensitivity: float = DEFAULT_SENSITIVITY,
         classes: str = "drone",
     ) -> None:
-        if not 0 < frame_rate <= MAX_FRAME_RATE:
-            raise InputError(f"frame_rate is {frame_rate}; it must be in (0, {MAX_FRAME_RATE}]")
+        if not (_is_finite(frame_rate) and 0 < frame_rate <= MAX_FRAME_RATE):
+            raise InputError(f"frame_rate is {frame_rate!r}; it must be in (0, {MAX_FRAME_RATE}]")
         if isinstance(ignore, str | Path):
             ignore = read_mask(Path(ignore))
         elif ignore is not None:
@@ -87,7 +87,10 @@ class Tracker:
             frame_size: Width and height, so that tracks which leave the frame can end.
         """
         if frame_size is not None:
+            if np.shape(frame_size) != (2,) or not all(map(_is_finite, frame_size)):
+                raise InputError(f"frame_size is {frame_size!r}; it must be a width and a height")
             check_frame_size(*frame_size, "frame_size")
+            frame_size = (int(frame_size[0]), int(frame_size[1]))
         frame, found = self._frame(timestamp), as_detections(boxes, scores)
         info = FrameInfo(frame_size, frame.elapsed + self._stream.skipped)
         return self._note(self._model.advance(self._stream, frame, found, info), timestamp)
@@ -110,8 +113,8 @@ class Tracker:
         return copy
 
     def _elapsed(self, timestamp: float | None) -> float:
-        if timestamp is not None and not math.isfinite(timestamp):
-            raise InputError(f"timestamp {timestamp} is not finite")
+        if timestamp is not None and not _is_finite(timestamp):
+            raise InputError(f"timestamp {timestamp!r} is not finite, or not a number of seconds")
         if timestamp is None or self._time is None:
             return 1 / self._frame_rate
         if timestamp <= self._time:
@@ -146,6 +149,13 @@ def as_detections(boxes: ArrayLike, scores: ArrayLike) -> Detections:
     if len(outside := scores[(scores < 0) | (scores > 1)]):
         raise InputError(f"score {outside[0]:g} is not from 0 to 1")
     return Detections(boxes, scores)
+
+
+def _is_finite(number: Any) -> bool:
+    try:
+        return math.isfinite(number)
+    except TypeError:
+        return False
 
 
 def _on_host(values: Any) -> Any:

@@ -36,12 +36,20 @@ def run(args: argparse.Namespace) -> None:
     from mmuav.io.mot_files import format_labels, read_mot_file
     from mmuav.io.video import VideoFile
     from mmuav.io.video_writer import VideoWriter
+    from mmuav.outputs.history import SourceHistory
     from mmuav.outputs.writing import Outputs
     from mmuav.simulation.synthetic import synthetic_swarm
 
     video, tracks = args.out / "swarm.mp4", args.out / "tracks.txt"
-    outputs = Outputs(mot=tracks, video=args.out / "tracks.mp4")
+    outputs = Outputs(
+        mot=tracks,
+        video=args.out / "tracks.mp4",
+        summary=args.out / "tracks.csv",
+        review=args.out / "review.html",
+        history=SourceHistory(str(video)),
+    )
     outputs.check()
+    model = load_quickly(args.config)
     swarm = synthetic_swarm()
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "truth.txt").write_text(format_labels(swarm.truth))
@@ -49,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         for frame in with_progress(swarm.frames(), "rendering", swarm.length):
             writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_GRAY2BGR))
 
-    Job(str(video), VideoFile(video), outputs).run(load_quickly(args.config))
+    Job(str(video), VideoFile(video), outputs).run(model)
     result = read_mot_file(tracks, "result")
     scores: dict = operator_scores(swarm.truth, result).summary()
     if find_spec("trackeval"):

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mmuav.errors import InputError
 from mmuav.runtime.association import Associator, NetworkSizes
 from mmuav.runtime.networks import Networks
@@ -65,6 +67,7 @@ class Description:
                     f"{key}: no such setting outside the graphs; choose from {', '.join(places)}"
                 )
             owner, name = places[key]
+            value = value.item() if isinstance(value, np.generic) else value
             if not _alike(value, owner[name]):
                 raise InputError(f"{key}: {value!r} cannot replace {owner[name]!r}")
             owner[name] = value

@@ -48,12 +48,25 @@ def test_a_mask_hides_the_lamp_and_the_drone_keeps_its_id(model, tmp_path, form)
         (dict(ignore=[0, 1]), "must be an image"),
         (dict(sensitivity=1.5), "from 0 to 1"),
         (dict(sensitivity="high"), "from 0 to 1"),
+        (dict(frame_rate="25"), "frame_rate is '25'"),
+        (dict(model="compcat"), "compcat: neither a config file nor one of"),
         (dict(classes="birds"), "drone or all"),
     ],
 )
 def test_bad_controls_are_refused(model, controls, message):
     with pytest.raises(InputError, match=message):
-        Tracker(model, **controls).update(REGION)
+        Tracker(**dict(model=model) | controls).update(REGION)
+
+
+def test_sizes_and_settings_may_come_from_numpy():
+    tracker = Tracker(
+        load_model("compact", cfg_options={"model.tracker.min_score": np.float32(0.92)})
+    )
+    boxes, size = [[10, 10, 22, 18], [90, 90, 102, 98]], np.array([320, 256])
+    assert tracker.update_boxes(boxes, [0.9, 0.95], None, size).boxes.round().tolist() == boxes[1:]
+    for arguments in (dict(frame_size=(256, 320, 3)), dict(timestamp="12:00")):
+        with pytest.raises(InputError, match=next(iter(arguments))):
+            tracker.update_boxes(boxes, [0.9, 0.95], **arguments)
 
 
 def test_threads_share_a_model_each_with_its_own_controls(model, drones_in_lanes):

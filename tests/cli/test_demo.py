@@ -39,9 +39,14 @@ def test_the_demo_draws_its_tracks_and_marks_its_scores_as_synthetic(demo):
     assert "synthetic" in printed
     assert float(re.search(r"HOTA (\S+)", printed)[1]) > 50
     assert len(list(VideoFile(folder / "tracks.mp4").frames())) == 20
+    tracks = len(set(read_mot_file(folder / "tracks.txt", "result").ids))
+    assert len((folder / "tracks.csv").read_text().splitlines()) == 1 + tracks
+    assert (folder / "review.html").read_text(encoding="utf-8").count("<article") == tracks
 
 
-@pytest.mark.parametrize("command", "".join(examples("tracking.md", "sh")).splitlines())
+@pytest.mark.parametrize(
+    "command", "".join(examples("tracking.md", "sh") + examples("outputs.md", "sh")).splitlines()
+)
 def test_the_documented_commands_track_the_demo_s_video(demo, monkeypatch, command):
     monkeypatch.chdir(demo[0])
     _, *arguments = shlex.split(command)
