@@ -14,6 +14,7 @@ from mmuav.io.frames import Frame, check_frame_size
 from mmuav.io.masks import as_mask, read_mask
 from mmuav.limits import MAX_FRAME_RATE
 from mmuav.runtime.model import Model
+from mmuav.runtime.offline.recorder import Recorder
 from mmuav.structures.detections import Detections
 from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo
 from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
@@ -32,6 +33,7 @@ class Tracker:
         ignore: A picture of the frames' size, or its file. No track is reported where it is not 0.
         sensitivity: From 0 for few false alarms to 1 for few misses.
         classes: "drone", or "all" for every flying thing.
+        offline: Keep every frame's tracks, without its pixels, for `refined`.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Tracker:
         ignore: ArrayLike | str | Path | None = None,
         sensitivity: float = DEFAULT_SENSITIVITY,
         classes: str = "drone",
+        offline: bool = False,
     ) -> None:
         if not (_is_finite(frame_rate) and 0 < frame_rate <= MAX_FRAME_RATE):
             raise InputError(f"frame_rate is {frame_rate!r}; it must be in (0, {MAX_FRAME_RATE}]")
@@ -51,12 +54,13 @@ class Tracker:
             ignore = as_mask(ignore, "the ignore mask")
         self._settings = StreamSettings(ignore, sensitivity, classes)
         self._model = model if isinstance(model, Model) else load_model(model)
-        self._frame_rate = frame_rate
+        self._frame_rate, self._offline = frame_rate, offline
         self.reset()
 
     def reset(self) -> None:
         """Forget every track, and begin a new stream."""
         self._stream = self._model.new_stream(self._settings)
+        self._recorder = Recorder() if self._offline else None
         self._time: float | None = None
         self._size: tuple[int, int] | None = None
 
@@ -105,6 +109,17 @@ class Tracker:
         """The targets that are out of sight but remembered, and where they should be now."""
         return self._model.tracker.dormant(self._stream.tracker)
 
+    def refined(self) -> list[Tracks]:
+        """The tracks of every frame so far, as `mmuav track --offline` gives them.
+
+        Their ids are not those that `update` gave. Tracking can go on afterwards.
+        """
+        from mmuav.runtime.offline.refinement import OfflineRefinement  # slow to import
+
+        if self._recorder is None:
+            raise InputError("refined() needs a Tracker that was made with offline=True")
+        return [frame.tracks for frame in OfflineRefinement()(self._recorder, self._settings)]
+
     def __deepcopy__(self, memo: dict) -> "Tracker":
         """The copy shares the model, which holds nothing of a stream."""
         copy = memo[id(self)] = object.__new__(type(self))
@@ -125,6 +140,8 @@ class Tracker:
         return Frame(number=1, time=0.0, elapsed=self._elapsed(timestamp), image=image)
 
     def _note(self, tracked: TrackedFrame, timestamp: float | None) -> Tracks:
+        if self._recorder is not None:
+            self._recorder.add(tracked)
         self._size = tracked.info.size
         if timestamp is not None:
             self._time = float(timestamp)

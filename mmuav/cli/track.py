@@ -66,9 +66,25 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         default="drone",
         help="drones only, or every flying thing (default: %(default)s)",
     )
+    controls.add_argument(
+        "--offline",
+        action="store_true",
+        help="use the whole recording: link, judge, fill and smooth the tracks before writing them",
+    )
 
     inputs = parser.add_argument_group("inputs")
-    add_file(inputs, "--detections", "track these MOTChallenge boxes; SOURCE is then optional")
+    inputs.add_argument(
+        "--detections",
+        type=Path,
+        metavar="PATH",
+        help="track these boxes: a MOTChallenge file, with which SOURCE is optional, or "
+        "ultralytics' folder of label files",
+    )
+    inputs.add_argument(
+        "--detection-classes",
+        metavar="CLASSES",
+        help="their classes to track, by name or number, such as drone or 0,4",
+    )
     inputs.add_argument(
         "--detected-every",
         type=number_between(int, 1, MAX_FRAME_NUMBER),

@@ -16,6 +16,7 @@ from mmuav.cli.messages import say, with_progress
 from mmuav.cli.source_options import open_from_options
 from mmuav.cli.track_plan import Request
 from mmuav.errors import InputError
+from mmuav.io.detection_files import read_detections
 from mmuav.io.frames import BlankFrames, FrameSource
 from mmuav.io.live import LiveSource
 from mmuav.io.masks import read_mask
@@ -28,7 +29,7 @@ from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.structures.settings import StreamSettings
 from mmuav.structures.tracks import TrackedFrame
 
-FOR_RECORDINGS = ("detections", "fill_gaps", "frame_rate", "cvat")
+FOR_RECORDINGS = ("detections", "fill_gaps", "frame_rate", "cvat", "offline")
 
 
 @dataclass
@@ -45,8 +46,10 @@ class Job:
     detected_every: int = 1
 
     def run(self, model: Model) -> None:
-        results = self.results(model)
+        results = self._online(model)
         shown = with_progress(results, self.name, self.source.length)
+        if self.outputs.history.offline:
+            shown = self._refined(shown)
         with closing(results), closing(shown):
             first = list(islice(shown, 1))  # a run that cannot start leaves earlier outputs alone
             with self.writing() as write, closing(shown):  # the bar goes before the count comes
@@ -56,6 +59,17 @@ class Job:
                         break
 
     def results(self, model: Model) -> TrackedFrames:
+        online = self._online(model)
+        return self._refined(online) if self.outputs.history.offline else online
+
+    def _refined(self, online: TrackedFrames) -> TrackedFrames:
+        from mmuav.runtime.offline.two_passes import refine_frames  # slow to import
+
+        pictures = self.source if self.outputs.need_pixels else None
+        settings = self.settings or StreamSettings()
+        return refine_frames(online, settings, self.first is not None, pictures)
+
+    def _online(self, model: Model) -> TrackedFrames:
         self._start, self._engine = time.perf_counter(), model.engine
         if self.detections is None:
             return track_frames(model, self.source, self.first, self.settings)
@@ -77,6 +91,8 @@ class Job:
                 work = f"tracked {history.frames} frames, {speed:.0f} a second ({self._engine})"
                 if history.live and history.missed:
                     work += f", dropped {history.missed}"
+                if history.offline:
+                    work += ", and refined them offline"
                 say(f"{self.name}: {work}{files}")
                 say(f"{self.name}: {history.count()}")
         if self.fill_gaps and self.outputs.mot:
@@ -106,7 +122,9 @@ def open_job(request: Request) -> Job:
     detections = None
     if args.detections:
         blank = without_pixels(source)
-        detections = read_mot_file(args.detections, "detections", blank.length)
+        detections = read_detections(
+            args.detections, blank.length, blank.size, args.detection_classes, args.source
+        )
         if isinstance(source, BlankFrames) or not outputs.need_pixels:
             source = replace(blank, length=blank.length or detections.last_frame)
     first = _first_frame(args.first_frame) if args.first_frame else None

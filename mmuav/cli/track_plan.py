@@ -9,6 +9,8 @@ from pathlib import Path
 
 from mmuav.cli.track_sources import NamedSource, may_be_live, name_sources
 from mmuav.errors import InputError
+from mmuav.io.detection_files import detection_files, detections_of
+from mmuav.io.labels import label_files
 from mmuav.io.sources import source_files
 from mmuav.io.track_files import STANDARD_OUTPUT
 from mmuav.io.writable import check_writable
@@ -72,7 +74,7 @@ def make_plan(args: Namespace) -> Plan:
     title = sources[0].name
     if many:
         title = args.sources[0] if len(args.sources) == 1 else "all sources"
-    histories = [SourceHistory(source.name) for source in sources]
+    histories = [SourceHistory(source.name, offline=args.offline) for source in sources]
     shared_options = [name for name in SHAREABLE if many and _names_a_file(getattr(args, name))]
     kinds: dict[str, Callable[[Path], Report]] = dict(
         summary=SummaryFile, events=EventFile, review=lambda at: ReviewPage(at, title, histories)
@@ -121,6 +123,8 @@ def _own_files(args: Namespace, stem: str) -> dict[str, Path]:
             if is_file and not folder.is_dir():
                 raise InputError(f"{folder}: must be a folder, as there are many sources")
             files[option] = folder / (stem + suffix)
+    if args.detections:
+        files["detections"] = detections_of(args.detections, stem)
     return files
 
 
@@ -137,5 +141,6 @@ def _mask_of(source: NamedSource, given: Path | None) -> Path | None:
 
 def _inputs(args: Namespace) -> Iterator[Path | str | None]:
     yield from source_files(args.source)
-    yield from (getattr(args, option) for option in INPUT_SUFFIXES)
+    yield from detection_files(args.detections) if args.detections else ()
+    yield from label_files(args.first_frame) if args.first_frame else ()
     yield from (args.ignore, args.config, args.checkpoint, args.exported)

@@ -40,6 +40,8 @@ def _check_options(args: Namespace) -> None:
         raise InputError("--fill-gaps needs --out, and a file that it can rewrite")
     if args.detected_every > 1 and not args.detections:
         raise InputError("--detected-every describes --detections, which is not given")
+    if args.detection_classes is not None and not args.detections:
+        raise InputError("--detection-classes is for --detections; the model's own take --classes")
     if args.int8 and args.detections:
         raise InputError("--int8 is for the detector, which --detections replaces")
 

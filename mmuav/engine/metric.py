@@ -17,15 +17,20 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from natsort import natsorted
 
+from mmuav.errors import InputError
 from mmuav.evaluation.gap_filling import TrajectoryFilling
 from mmuav.evaluation.operator_scores import OperatorScores, operator_scores
 from mmuav.evaluation.scores import Scores, score_sequence
 from mmuav.evaluation.summary import Summary
 from mmuav.evaluation.waking import Wakings, count_wakings
 from mmuav.io.mot_files import TARGET_CLASS, MotTable, format_labels, format_result
+from mmuav.runtime.offline.recorder import Recorder
+from mmuav.runtime.offline.refinement import OfflineRefinement
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
+from mmuav.structures.settings import StreamSettings
 
 TASK_UTILS.register_module(module=TrajectoryFilling)
+TASK_UTILS.register_module(module=OfflineRefinement)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,8 @@ class TrackEvalMetric(BaseMetric):
     Args:
         result_dir: Receives `NAME.txt` for each sequence, and `scores.json`.
         submission: A zip file to write in Track 3's form.
-        post_processor: Changes each sequence's whole result first, as `TrajectoryFilling` does.
+        post_processor: `OfflineRefinement`, or what takes and gives a sequence's `MotTable`, as
+            `TrajectoryFilling` does. The scores are then marked as offline.
         prefix: Replaces `track` in the keys.
     """
 
@@ -76,10 +82,14 @@ class TrackEvalMetric(BaseMetric):
         super().__init__(prefix=prefix)
         self.result_dir, self.submission = result_dir, submission
         self.post_processor = TASK_UTILS.build(post_processor) if post_processor else None
+        self._recorders: dict[str, Recorder] = {}
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for clip in data_samples:
             self.results.extend(map(_read_frame, clip["video_data_samples"]))
+            if isinstance(self.post_processor, OfflineRefinement):
+                for sample in clip["video_data_samples"]:
+                    self._record(sample)
 
     def evaluate(self, size: int) -> dict[str, float]:
         """Each rank scores its own videos. mmengine's gathering assumes equal shares of frames."""
@@ -96,6 +106,7 @@ class TrackEvalMetric(BaseMetric):
             {video.name: video.scores for video in results if video.scores},
             any(video.first_frame_boxes for video in results),
             {video.name: video.operator for video in results if video.operator},
+            offline=self.post_processor is not None,
         )
         if is_main_process():
             self._write(results, summary)
@@ -106,10 +117,23 @@ class TrackEvalMetric(BaseMetric):
             scores["woken_wrongly"] = sum(video.wakings.wrong for video in results)
         return scores | dict(first_frame_boxes=int(summary.first_frame_boxes))
 
-    def _finish_video(self, name: str, frames: list[_Frame]) -> _Video:
+    def _record(self, sample: DetDataSample) -> None:
+        if "tracked_frame" not in sample:
+            raise InputError("OfflineRefinement needs one of mmuav's models; use TrajectoryFilling")
+        if sample.sequence not in self._recorders:
+            self._recorders[sample.sequence] = Recorder("first_frame_instances" in sample)
+        self._recorders[sample.sequence].add(sample.tracked_frame)
+
+    def _result(self, name: str, frames: list[_Frame]) -> MotTable:
+        if isinstance(self.post_processor, OfflineRefinement):
+            refined = self.post_processor(self._recorders.pop(name), StreamSettings())
+            tracks = zip(frames, (tracked.tracks for tracked in refined), strict=True)
+            return MotTable.from_frames((f.number, t.ids, t.boxes, t.scores) for f, t in tracks)
         result = MotTable.concatenate(frame.result for frame in frames)
-        if self.post_processor:
-            result = self.post_processor(result)
+        return self.post_processor(result) if self.post_processor else result
+
+    def _finish_video(self, name: str, frames: list[_Frame]) -> _Video:
+        result = self._result(name, frames)
         labelled = {frame.number: frame.truth for frame in frames if frame.truth is not None}
         if not labelled:
             return _Video(name, result, frames[0].first_frame_boxes, Wakings(0, 0))

@@ -24,11 +24,12 @@ _OPERATOR_HEADINGS = {
 
 @dataclass(frozen=True)
 class Summary:
-    """Each sequence's scores, and whether tracks began from the first frame's true boxes."""
+    """Each sequence's scores, whether tracks began from true boxes, and if they looked ahead."""
 
     sequences: Mapping[str, Scores]
     first_frame_boxes: bool
     operator: Mapping[str, OperatorScores] = field(default_factory=dict)
+    offline: bool = False
 
     @property
     def pooled(self) -> Scores:
@@ -44,7 +45,10 @@ class Summary:
         sequences = {name: scores.summary() for name, scores in self.sequences.items()}
         for name, operator in self.operator.items():
             sequences[name] |= operator.summary()  # type: ignore[arg-type]
-        return self.totals() | dict(first_frame_boxes=self.first_frame_boxes, sequences=sequences)
+        marks = dict(first_frame_boxes=self.first_frame_boxes) | (
+            dict(offline=True) if self.offline else {}
+        )
+        return self.totals() | marks | dict(sequences=sequences)
 
     def rows(self) -> list[dict]:
         """A row a sequence and, if there are several, a pooled one."""
@@ -68,6 +72,7 @@ class Summary:
         return [
             f"Mean MOTA over sequences (Track 3's score): {100 * self.pooled.mean_mota:.2f}",
             f"First-frame boxes: {'used' if self.first_frame_boxes else 'not used'}",
+            *(["Offline: the tracks were refined with later frames"] if self.offline else []),
         ]
 
     def __str__(self) -> str:

@@ -13,7 +13,7 @@ from mmuav.io.box_rows import BoxRows, read_box_rows
 from mmuav.io.class_names import DRONE, ClassChoice, chosen_rows, usual_names
 from mmuav.io.layouts import frame_files
 from mmuav.io.text import find_member
-from mmuav.io.yolo_files import read_yolo_file, yolo_class_names, yolo_files
+from mmuav.io.yolo_files import read_yolo_file, yolo_class_list, yolo_class_names, yolo_files
 from mmuav.limits import MAX_FRAME_NUMBER
 from mmuav.structures.mot_table import TARGET_CLASS, MotTable
 
@@ -53,6 +53,13 @@ def read_detections(
     if size and len(table):
         _doubt_size(path, table, size)
     return table[np.lexsort((table.scores, *table.boxes.T[::-1], table.frames))]
+
+
+def detection_files(path: Path) -> list[Path]:
+    """The files that `read_detections` may read."""
+    if not path.is_dir():
+        return [path]
+    return [*yolo_files(path).values(), *filter(None, [yolo_class_list(path)])]
 
 
 def detections_of(folder: Path, name: str) -> Path:

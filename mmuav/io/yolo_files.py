@@ -78,10 +78,16 @@ def yolo_files(folder: Path) -> dict[str, Path]:
 
 
 def yolo_class_names(folder: Path) -> list[str]:
-    """The usual names of classes 0, 1 and so on, if a list lies in the folder or above it."""
+    """The usual names of classes 0, 1 and so on, if there is a list."""
+    path = yolo_class_list(folder)
+    return read_class_list(path) if path else []
+
+
+def yolo_class_list(folder: Path) -> Path | None:
+    """It lies among the label files, or above them."""
     folder = _labels_folder(folder)
     lists = (find_file(at, name) for at in (folder, folder.parent) for name in _CLASS_LISTS)
-    return next((read_class_list(path) for path in lists if path), [])
+    return next(filter(None, lists), None)
 
 
 def yolo_stills(root: str | Path) -> list[tuple[Path, YoloBoxes]]:

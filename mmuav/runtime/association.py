@@ -147,7 +147,8 @@ class Associator(BoxTracker[TrackerState]):
         found = outcome.detections[outcome.sources[rows]]
         candidates = Candidates(store.keys[rows], store.ids[rows], *vars(found).values())
         woken = store.ids[outcome.woken & (store.ids != UNREPORTED)]
-        return TrackedFrame(frame, tracks, outcome.info, self.live_ids(state), candidates, woken)
+        live_ids, flight = self.live_ids(state), state.camera.common_flight
+        return TrackedFrame(frame, tracks, outcome.info, live_ids, candidates, woken, True, flight)
 
     def score(
         self,

@@ -119,6 +119,8 @@ class TrackedFrame:
         candidates: The detected tracks, reported or not.
         woken_ids: The ids of dormant tracks that were detected again in this frame, (W,) int64.
         searched: False where the detector was not run, so that the lack of a box is no miss.
+        common_flight: The part of `info`'s camera motion that is really the targets' own flight,
+            in pixels a second, (2,).
     """
 
     frame: "Frame"
@@ -128,3 +130,4 @@ class TrackedFrame:
     candidates: Candidates
     woken_ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     searched: bool = True
+    common_flight: np.ndarray = field(default_factory=lambda: np.zeros(2, np.float32))

@@ -48,6 +48,26 @@ def test_runner_scores_second_halves_and_writes_their_tracks(mot_root, tmp_path)
     assert list(saved["sequences"]) == ["SEQ-01", "SEQ-02", "SEQ-03"]
 
 
+def test_offline_refinement_fills_what_the_detector_missed_and_says_so(mot_root, tmp_path):
+    shutil.copytree(mot_root / "SEQ-03", tmp_path / "data" / "a")
+    path = tmp_path / "data" / "a" / "det" / "det.txt"
+    path.write_text("".join(r for r in path.read_text().splitlines(True) if r[:3] != "18,"))
+    config = Config.fromfile(BASES / "datasets" / "mot_challenge.py")
+    config.test_dataloader.dataset.update(data_root=str(tmp_path / "data"), detections=True)
+    tracker = Config.fromfile(BASES / "trackers" / "baselines.py").bytetrack
+    offline = dict(post_processor=dict(type="OfflineRefinement"), result_dir=str(tmp_path))
+    scores = Runner(
+        model=dict(type="ContextAwareMOT", tracker=tracker),
+        work_dir=str(tmp_path),
+        test_dataloader=config.test_dataloader,
+        test_evaluator=dict(config.test_evaluator, **offline),
+        test_cfg=dict(),
+        default_scope="mmdet",
+    ).test()
+    assert scores["track/MOTA"] == scores["track/IDF1"] == 100
+    assert json.loads((tmp_path / "scores.json").read_text())["offline"] is True
+
+
 def test_box_on_a_distractor_is_forgiven_and_one_on_a_car_is_not(mot_root, tmp_path):
     shutil.copytree(mot_root / "SEQ-03", tmp_path / "a")
     truth = ["1,1,0.5,0.5,7,7,1,1,1", "1,2,20,0,7,7,0,8,1", "1,3,40,0,7,7,0,3,1"]

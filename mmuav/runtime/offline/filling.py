@@ -1,0 +1,96 @@
+"""Smooths the final tracks, and adds their boxes in frames without a detection."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mmuav.runtime.model import MAX_EXTRAPOLATION
+from mmuav.runtime.offline.gaps import Guesses, bridge, carry_on, gap_rows
+from mmuav.runtime.offline.hiding import visible_shares
+from mmuav.runtime.offline.paths import Motion, Paths
+
+HIDDEN_SHARE = 0.45  # a target that is less visible is not reported
+VISIBLE_POWER = 8.0  # how fast a box's weight falls as its target is hidden
+FARTHEST = 0.25  # box sizes by which smoothing may move a box that is in plain view
+SIZE_SMOOTHING = 3.0  # times that of the centre
+SHORT_GAP = 0.2  # seconds
+FAINT_SCORE = 0.6
+COVERED_DISTANCE = 0.8  # box sizes
+
+
+class FilledRows(NamedTuple):
+    """F boxes, in no order.
+
+    Attributes:
+        tracks: Numbered as in the `Paths` that they come from, (F,).
+        frames: (F,).
+        centres: (F,).
+        log_sides: (F, 2).
+        velocities: (F,).
+        scores: Where not seen, half the lower of those before and after, (F,).
+        seen: Whether a detection is behind the box, (F,) bool.
+    """
+
+    tracks: np.ndarray
+    frames: np.ndarray
+    centres: np.ndarray
+    log_sides: np.ndarray
+    velocities: np.ndarray
+    scores: np.ndarray
+    seen: np.ndarray
+
+
+def fill_and_smooth(
+    paths: Paths, max_fill: float, smoothing: float, known_keys: np.ndarray
+) -> FilledRows:
+    """`max_fill` and `smoothing` are in seconds."""
+    shares = np.where(paths.found.are_known(known_keys), 1, visible_shares(paths))
+    shown = shares > HIDDEN_SHARE  # so for each track's largest box, and no track is lost
+    paths, shares = paths.only(shown), shares[shown]
+    trust, found = shares**VISIBLE_POWER, paths.found
+    offsets = paths.smoothed(smoothing, trust).centres - found.centres
+    offsets /= np.maximum(np.abs(offsets) / (FARTHEST * paths.sizes / shares + 1), 1)
+    motion = Motion(found.centres + offsets, paths.motion.velocities)
+    sides = paths.smoothed_log_sides(SIZE_SMOOTHING * smoothing, trust)
+
+    guesses = _guesses(paths, motion, max_fill)
+    before, after = guesses.rows, guesses.rows + (guesses.shares > 0)
+    parts = (
+        (paths.tracks, paths.tracks[before]),
+        (paths.frames, guesses.frames),
+        (motion.centres, guesses.centres),
+        (sides, sides[before] + guesses.shares[:, None] * (sides[after] - sides[before])),
+        (motion.velocities, guesses.velocities),
+        (found.scores, np.minimum(found.scores[before], found.scores[after]) / 2),
+        (np.ones(len(found), bool), np.zeros(len(before), bool)),
+    )
+    return FilledRows(*map(np.concatenate, parts))
+
+
+def _guesses(paths: Paths, motion: Motion, max_fill: float) -> Guesses:
+    """Across the gaps that are filled; elsewhere, only until the detector next ran."""
+    timeline = paths.timeline
+    filled = _gaps_in_view(paths, motion, max_fill)
+    others = np.setdiff1d(np.arange(len(paths.rows)), filled, assume_unique=True)
+    latest = timeline.times.searchsorted(paths.times[others] + MAX_EXTRAPOLATION, "right") - 1
+    until = np.minimum(timeline.last_before_next_search(paths.frames[others]), latest)
+    parts = (bridge(paths, motion, filled), carry_on(paths, motion, others, until))
+    return Guesses(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _gaps_in_view(paths: Paths, motion: Motion, max_fill: float) -> np.ndarray:
+    """The rows before the gaps in which the target was probably missed, and not hidden.
+
+    Those are the short gaps, those of a faint target, and those spent in another target's box.
+    """
+    rows = gap_rows(paths, max(max_fill, MAX_EXTRAPOLATION))
+    seconds = paths.times[rows + 1] - paths.times[rows] - 1e-6
+    missed = paths.timeline.misses(paths.frames[rows], paths.frames[rows + 1])
+    scores = paths.sums(paths.found.scores) / (paths.last - paths.first + 1)
+    guesses = bridge(paths, motion, rows)
+    distances = paths.index.nearest(guesses.centres, guesses.frames, 1)[0][:, 0]
+    votes = np.where(distances < COVERED_DISTANCE * paths.sizes[guesses.rows], 1, -1)
+    covered = np.bincount(rows.searchsorted(guesses.rows), votes, len(rows)) > 0
+    short = (seconds <= SHORT_GAP) | (missed <= 1)
+    likely = short | covered | (scores[paths.tracks[rows]] < FAINT_SCORE)
+    return rows[(missed == 0) | (likely & (seconds <= max_fill))]

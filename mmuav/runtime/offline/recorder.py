@@ -1,0 +1,140 @@
+"""Keeps what refinement needs of each tracked frame, and none of its pixels."""
+
+from array import array
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from mmuav.io.frames import Frame
+from mmuav.runtime.offline.sightings import Sightings
+from mmuav.runtime.offline.timeline import Timeline
+from mmuav.structures.frames import FrameInfo
+from mmuav.structures.tracks import UNREPORTED, Candidates, TrackedFrame
+
+LOOK_CHANNELS = 16
+CONTEXT = 10.0
+"""Seconds before and after a reported track in which unreported ones are kept too."""
+_BATCH_FRAMES = 256  # a frame's own arrays weigh more than its rows
+_CONVENTION_ROWS = 2000
+_FRAME_COLUMNS = 11
+
+
+class Recorder:
+    """Takes one recording's frames in order. A frame far from any track costs 88 bytes.
+
+    Args:
+        from_known_targets: Whether the first frame's tracks are boxes that the user gave.
+
+    Attributes:
+        known: Those tracks, once they are recorded.
+    """
+
+    def __init__(self, from_known_targets: bool = False) -> None:
+        nothing = np.zeros(0, np.int64)
+        self.known = Candidates(nothing, nothing, np.zeros((0, 4)), np.zeros(0))
+        self._from_known_targets = from_known_targets
+        self._size: tuple[int, int] | None = None
+        self._frames = array("d")
+        self._batches: list[Sightings] = []
+        self._kept: list[Sightings] = []
+        self._recent: deque[tuple[float, Sightings]] = deque()
+        self._clock, self._last_report = 0.0, -np.inf
+        self._box_pairs = np.zeros((0, 2, 4))
+
+    def __len__(self) -> int:
+        return len(self._frames) // _FRAME_COLUMNS
+
+    def add(self, tracked: TrackedFrame) -> None:
+        index, frame, info = len(self), tracked.frame, tracked.info
+        move = (*(info.camera_shift or (0, 0)), 0, 0)
+        if (warp := info.camera_warp) is not None:
+            move = (*warp[:, 2], warp[0, 0] - 1, warp[1, 0])
+        facts = (frame.number, frame.time, frame.elapsed, frame.repeated, tracked.searched)
+        self._frames.fromlist([float(v) for v in (*move, *tracked.common_flight, *facts)])
+        self._size, self._clock = info.size or self._size, self._clock + frame.elapsed
+        if self._from_known_targets and len(self._box_pairs) < _CONVENTION_ROWS:
+            self._note_given_style(tracked, index)
+
+        if (tracked.candidates.ids != UNREPORTED).any():
+            self._last_report = self._clock
+        if len(tracked.candidates):
+            self._recent.append((self._clock, _sightings(tracked, index)))
+        while self._recent and self._recent[0][0] < self._clock - CONTEXT:
+            self._recent.popleft()
+        while self._recent and self._clock <= self._last_report + CONTEXT:
+            self._kept.append(self._recent.popleft()[1])
+        if len(self._kept) >= _BATCH_FRAMES:
+            self._kept, batch = [], self._kept
+            self._batches.append(Sightings.concatenate(batch))
+
+    def frames(self) -> Iterator[tuple[Frame, FrameInfo]]:
+        """The recorded frames, without images."""
+        for number, time, elapsed, repeated in map(np.ndarray.tolist, self._table()[:, 6:10]):
+            yield (
+                Frame(int(number), time, elapsed, None, bool(repeated)),
+                FrameInfo(self._size, elapsed),
+            )
+
+    def timeline(self) -> Timeline:
+        table = self._table()
+        shifts, bends, flights = (table[:, 0:6:2] + 1j * table[:, 1:6:2]).T
+        elapsed, repeated, searched = table[:, 8:].T
+        pictured = np.maximum.accumulate(np.arange(len(table)) * (repeated == 0))
+        flights = flights[np.maximum.accumulate(np.arange(len(table)) * (searched > 0))]
+        return Timeline(
+            self._size, elapsed.cumsum(), searched > 0, shifts, bends, flights, pictured
+        )
+
+    def sightings(self) -> Sightings | None:
+        """None if no track was ever reported."""
+        if self._batches or self._kept:
+            self._batches, self._kept = [Sightings.concatenate(self._batches + self._kept)], []
+        return next(iter(self._batches), None)
+
+    def convention(self) -> tuple[np.ndarray, np.ndarray]:
+        """How the tracker took detections to the known targets' style: (2,) offset and scale."""
+        if not len(pairs := self._box_pairs):
+            return np.zeros(2), np.ones(2)
+        centres, sides = (pairs[..., :2] + pairs[..., 2:]) / 2, pairs[..., 2:] - pairs[..., :2]
+        offsets, scales = centres[:, 1] - centres[:, 0], sides[:, 1] / sides[:, 0]
+        return np.median(offsets, 0), np.median(scales, 0)
+
+    def _table(self) -> np.ndarray:
+        return np.array(self._frames).reshape(-1, _FRAME_COLUMNS)
+
+    def _note_given_style(self, tracked: TrackedFrame, index: int) -> None:
+        tracks, found = tracked.tracks, tracked.candidates
+        _, rows, found_rows = np.intersect1d(tracks.ids, found.ids, return_indices=True)
+        if not index:
+            self.known = Candidates(found.keys, found.ids, found.boxes.copy(), found.scores)
+            self.known.boxes[found_rows] = tracks.boxes[rows]  # the mask may hide the others
+        pairs = np.stack([found.boxes[found_rows], tracks.boxes[rows]], 1)
+        self._box_pairs = np.concatenate([self._box_pairs, pairs])
+
+
+def _sightings(tracked: TrackedFrame, index: int) -> Sightings:
+    found = tracked.candidates
+    nothing = np.zeros((len(found), 0), np.float16)
+    return Sightings(
+        np.full(len(found), index, np.int32),
+        found.keys.astype(np.int64),
+        found.boxes.astype(np.float32),
+        found.scores.astype(np.float32),
+        np.isin(found.ids, tracked.tracks.ids) & (found.ids != UNREPORTED),
+        nothing if found.features is None else _looks(found.features),
+        nothing if found.class_logits is None else found.class_logits.astype(np.float16),
+    )
+
+
+def _looks(features: np.ndarray) -> np.ndarray:
+    if features.shape[1] > LOOK_CHANNELS:
+        features = features @ _projection(features.shape[1])
+    return (features / (np.linalg.norm(features, axis=1, keepdims=True) + 1e-9)).astype(np.float16)
+
+
+@cache
+def _projection(channels: int) -> np.ndarray:
+    """A random projection keeps cosines roughly, in a fraction of the memory."""
+    return np.random.default_rng(0).normal(size=(channels, LOOK_CHANNELS)).astype(np.float32)

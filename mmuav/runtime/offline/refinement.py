@@ -1,0 +1,114 @@
+"""The stages of offline tracking, in order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+
+from mmuav.errors import InputError
+from mmuav.runtime.offline.filling import FilledRows, fill_and_smooth
+from mmuav.runtime.offline.gathering import gather
+from mmuav.runtime.offline.judging import classify, convincing
+from mmuav.runtime.offline.jumps import link_jumps
+from mmuav.runtime.offline.linking import link_by_motion
+from mmuav.runtime.offline.paths import Paths
+from mmuav.runtime.offline.pieces import cut_into_pieces
+from mmuav.runtime.offline.recorder import CONTEXT, Recorder
+from mmuav.runtime.offline.refined import RefinedTracks
+from mmuav.runtime.offline.sightings import as_pairs
+from mmuav.runtime.offline.timeline import Timeline
+from mmuav.structures.detections import CLASSES
+from mmuav.structures.settings import StreamSettings
+from mmuav.structures.tracks import Candidates, TrackedFrame, Tracks
+
+
+@dataclass(frozen=True)
+class OfflineRefinement:
+    """Cuts, links, judges, fills and smooths one recording's tracks. All settings are seconds.
+
+    Attributes:
+        max_gap: The longest time across which two pieces are linked.
+        max_fill: The longest gap that gets boxes, if its target was missed and not hidden.
+        smoothing: About the time over which a track's centres are averaged.
+    """
+
+    max_gap: float = 5.0
+    max_fill: float = 2.0
+    smoothing: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name, seconds in vars(self).items():
+            if not (isinstance(seconds, Real) and 0 <= seconds <= CONTEXT):
+                raise InputError(f"{name} is {seconds!r}; it must be from 0 to {CONTEXT:g} seconds")
+
+    def __call__(self, recorder: Recorder, settings: StreamSettings) -> Iterator[TrackedFrame]:
+        """Each recorded frame, without its image, with the refined tracks."""
+        return self.refine(recorder, settings).replay(recorder.frames())
+
+    def refine(self, recorder: Recorder, settings: StreamSettings) -> RefinedTracks:
+        sightings, timeline, known = recorder.sightings(), recorder.timeline(), recorder.known.keys
+        if sightings is None:
+            return RefinedTracks.none()
+        online = Paths(sightings, sightings.keys, timeline)
+        paths = link_by_motion(cut_into_pieces(online), self.max_gap)
+        paths = convincing(gather(paths, online, self.max_gap), settings, known)
+        if not len(paths):
+            return RefinedTracks.none()
+        paths = link_jumps(paths, self.max_gap)
+        kinds, chances = classify(paths, known)
+        rows = fill_and_smooth(paths, self.max_fill, self.smoothing, known)
+        tracks = _as_tracks(rows, timeline, recorder)
+        tracks = replace(
+            tracks,
+            classes=np.array(CLASSES)[kinds][rows.tracks],
+            class_probabilities=chances.astype(np.float32)[rows.tracks],
+        )
+        given_ids = _restore_known(tracks, rows, paths, recorder.known)
+
+        shown = ~settings.hides(tracks.boxes) & (rows.seen | _in_frame(tracks.boxes, timeline))
+        shown &= (kinds == 0)[rows.tracks] | (settings.classes == "all")
+        tracks, frames = tracks[shown], rows.frames[shown]
+        return RefinedTracks(frames, replace(tracks, ids=_ids(tracks.ids, frames, given_ids)))
+
+
+def _as_tracks(rows: FilledRows, timeline: Timeline, recorder: Recorder) -> Tracks:
+    """Its ids are still the rows' track numbers."""
+    offset, scale = recorder.convention()
+    centres, halves = as_pairs(rows.centres) + offset, np.exp(rows.log_sides) * scale / 2
+    in_image = rows.velocities + timeline.camera_velocity(rows.frames, rows.centres)
+    against_background = rows.velocities + timeline.common_flights[rows.frames]
+    return Tracks(
+        rows.tracks,
+        np.hstack([centres - halves, centres + halves], dtype=np.float32),
+        rows.scores,
+        as_pairs(in_image).astype(np.float32),
+        rows.seen,
+        compensated_velocities=as_pairs(against_background).astype(np.float32),
+    )
+
+
+def _restore_known(tracks: Tracks, rows: FilledRows, paths: Paths, known: Candidates) -> np.ndarray:
+    """Put back the boxes that the user gave, and find each track's given id or -1, (K,)."""
+    opening = np.flatnonzero(rows.frames == 0)
+    keys = paths.found.keys[paths.first[rows.tracks[opening]]]
+    _, own, given = np.intersect1d(keys, known.keys, return_indices=True)
+    tracks.boxes[opening[own]] = known.boxes[given]
+    ids = np.full(len(paths), -1)
+    ids[rows.tracks[opening[own]]] = known.ids[given]
+    return ids
+
+
+def _in_frame(boxes: np.ndarray, timeline: Timeline) -> np.ndarray:
+    if timeline.size is None:
+        return np.ones(len(boxes), bool)
+    return ((boxes[:, 2:] > 0) & (boxes[:, :2] < timeline.size)).all(1)
+
+
+def _ids(tracks: np.ndarray, frames: np.ndarray, given_ids: np.ndarray) -> np.ndarray:
+    """Given ids stay. The others follow them, in the order in which their tracks appear."""
+    in_order = tracks[np.lexsort((tracks, frames))]
+    appearing = in_order[np.sort(np.unique(in_order, return_index=True)[1])]
+    new, ids = appearing[given_ids[appearing] < 0], given_ids.copy()
+    ids[new] = given_ids.max(initial=0) + 1 + np.arange(len(new))
+    return ids[tracks]

@@ -1,0 +1,68 @@
+"""The detections that online tracking gave to its tracks, over a whole recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """N detections, in order of frame.
+
+    Attributes:
+        frames: Indices into the `Timeline`, (N,).
+        keys: The online track, (N,).
+        boxes: Left, top, right, bottom in pixels, (N, 4) float32.
+        scores: (N,) float32.
+        reported: Whether the online track was reported in that frame, (N,) bool.
+        looks: Appearance as unit vectors, or zeros, (N, F) float16. F may be 0.
+        class_logits: (N, 4) float16, or (N, 0) if the detector tells no classes apart.
+    """
+
+    frames: np.ndarray
+    keys: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+    reported: np.ndarray
+    looks: np.ndarray
+    class_logits: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Sightings"]) -> "Sightings":
+        """A part that lacks looks or logits, as given boxes may, gets zeros."""
+        return cls(*(_joined([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, rows: np.ndarray) -> "Sightings":
+        return Sightings(*(getattr(self, f.name)[rows] for f in fields(self)))
+
+    def are_known(self, known_keys: np.ndarray) -> np.ndarray:
+        """Which are the boxes that the user gave for the first frame, (N,) bool."""
+        return (self.frames == 0) & np.isin(self.keys, known_keys)
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """x + iy, (N,)."""
+        x, y = (self.boxes[:, :2].astype(float) + self.boxes[:, 2:]).T / 2
+        return x + 1j * y
+
+    @cached_property
+    def log_sides(self) -> np.ndarray:
+        """Of width and height, (N, 2)."""
+        return np.log((self.boxes[:, 2:].astype(float) - self.boxes[:, :2]).clip(min=1e-3))
+
+
+def as_pairs(points: np.ndarray) -> np.ndarray:
+    """(N,) x + iy as (N, 2)."""
+    return np.stack([points.real, points.imag], -1)
+
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    shape = max(part.shape[1:] for part in parts)
+    return np.concatenate(
+        [p if p.shape[1:] == shape else np.zeros((len(p), *shape), p.dtype) for p in parts]
+    )
