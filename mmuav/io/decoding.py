@@ -1,5 +1,6 @@
 """Decodes a recording through any damage, keeping its frames' numbers and times true."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from heapq import heappop, heappush
@@ -85,6 +86,7 @@ class _Decoder:
         self._rate, self._where = frame_rate, where
         self._fed: dict[int, tuple[int | None, float | None, bool, bool]] = {}  # by serial
         self._due: list[float] = []  # a heap of the stamps that have not come out
+        self._given_up: deque[float] = deque(maxlen=2 * REORDERING)  # stamps counted as lost
         self._serial = 0
         self._damaged_at = -2 * REORDERING  # the serial at which damage was last seen
         self._last_stamp: float | None = None
@@ -144,6 +146,9 @@ class _Decoder:
             if serial < self._damaged_at < self._serial:
                 return  # it sat in the decoder through the damage, so its time is unknown
             stamp = fed_at
+        if stamp in self._given_up:
+            self._given_up.remove(stamp)
+            return  # damage held it up in the decoder, and later ones have overtaken it
         if frame.is_corrupt or suspect:
             self._damaged_at = max(self._damaged_at, serial)
         near_damage, due = self._near_damage(), []
@@ -159,6 +164,7 @@ class _Decoder:
                 yield _Decoded(None, due[0], 1)
                 self._last_stamp = due.pop(0)
             step = max(1, len(due))
+            self._given_up.extend(due[:-1])
             if not self._packets.lists_every_frame and self._last_stamp is not None:
                 gap = stamp - self._last_stamp
                 step = max(step, round(gap * self._rate)) if gap < MAX_HOLE else step

@@ -35,8 +35,11 @@ class DamagedImage(InputError):
 def read_image(path: Path) -> np.ndarray:
     """Grey (H, W) or BGR (H, W, 3), upright and at the file's own bit depth."""
     data = path.read_bytes()
-    if data.startswith(JPEG_START) and _is_partial_jpeg(data):
-        raise DamagedImage(f"{path}: part of the image is missing")
+    if data.startswith(JPEG_START):
+        if _is_partial_jpeg(data):
+            raise DamagedImage(f"{path}: part of the image is missing")
+        if not data.endswith(JPEG_END):  # newer versions of OpenCV insist on it
+            data += JPEG_END
     image = None
     with suppress(cv2.error):  # an empty file, or more pixels than OpenCV allows
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR

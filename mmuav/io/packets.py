@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -12,6 +13,8 @@ DECODE_TIME_FORMATS = ("avi", "asf")
 """These store when a picture is decoded. FFmpeg's guess at when it is shown is out of order."""
 FRAMING_BYTES = {"matroska,webm": 96, "flv": 96}
 """The most that lies between one packet's end and the next one's start in an intact file."""
+TS_SYNC, TS_CELLS = 0x47, ((188, 0), (192, 0), (192, 4), (204, 0))  # sizes, and the sync's place
+MAX_INSPECTED = 1 << 20  # bytes
 AVI_CHUNK_HEADER = 8  # bytes
 CODECS_WITHOUT_ZEROS = ("h264", "hevc", "mpeg4")
 ZEROS = bytes(128)
@@ -74,16 +77,18 @@ class PacketReader:
     def _from_any(self) -> Iterator[Piece]:
         """Here `before_hole` speaks of the piece before."""
         framing = FRAMING_BYTES.get(self._format)
-        count = position = corrupt_for = 0
-        end = latest = latest_decoded = None
+        count = position = start = corrupt_for = 0
         skipped_bytes = False
+        end = latest = latest_decoded = None
         for packet in self._container.demux():
             if not packet.size:
                 continue
-            if packet.pos is not None and packet.pos >= 0:
-                skipped_bytes |= bool(framing and position and packet.pos - position > framing)
-                position = max(position, packet.pos) if packet.pos < position - 16 else packet.pos
-                position += packet.size
+            place = packet.pos if packet.pos is not None and packet.pos >= 0 else None
+            if place is not None:
+                is_laced = place < position and packet.stream_index != self._stream.index
+                if framing and position and not is_laced:
+                    skipped_bytes |= not 0 <= place - position <= framing
+                position = (position if is_laced else place) + packet.size
             if packet.pts is not None and packet.time_base:
                 ends = (packet.pts + (packet.duration or 0)) * self._seconds_a_tick(packet)
                 end = ends if end is None else max(end, ends)
@@ -93,14 +98,18 @@ class PacketReader:
             stamp = self._seconds(packet.dts if self.by_decode_time else packet.pts)
             decoded = self._seconds(packet.dts)
             # MPEG-TS flags a packet or two before the one that lost its end.
-            hole = (skipped_bytes and self._is_gap(latest, stamp)) or (
-                corrupt_for > 0 and self._is_gap(latest_decoded, decoded)
-            )
+            hole = skipped_bytes and self._is_gap(latest, stamp)
+            if self._is_gap(latest_decoded, decoded):
+                hole |= corrupt_for > 0 or (
+                    self._format == "mpegts"
+                    and _has_lost_sync(self._container.name, start, place or 0)
+                )
+            start, skipped_bytes = place or start, False
             self.cut_short = packet.is_corrupt
-            corrupt_for, skipped_bytes = 3 if packet.is_corrupt else corrupt_for - 1, False
+            corrupt_for = 3 if packet.is_corrupt else corrupt_for - 1
             if stamp is not None:
                 latest = stamp if latest is None else max(latest, stamp)
-            latest_decoded = decoded
+            latest_decoded = latest_decoded if decoded is None else decoded
             yield Piece(packet, stamp, hole)
         if end is not None and end + self._step < self._stated_end() - DURATION_TOLERANCE:
             self.cut_short = True
@@ -109,11 +118,12 @@ class PacketReader:
             self.cut_short |= self._container.size - position > 1024 + 64 * count
 
     def _from_avi(self) -> Iterator[Piece]:
-        expected, shift, ticks = 0, 0, 0
+        expected = shift = ticks = count = 0
         self.lists_every_frame = bool(self._avi_index) and self._stream.frames > 0
         for packet in self._container.demux(self._stream):
             if not packet.size or packet.dts is None:
                 continue
+            count += 1
             place = self._avi_places.get(packet.pos or 0, expected - 1)
             if place >= expected:
                 for lost in range(expected, place):
@@ -122,7 +132,8 @@ class PacketReader:
             self.cut_short, ticks = packet.is_corrupt, packet.dts + shift
             yield Piece(packet, ticks * self._tick)
         missing = (self._stream.frames - ticks) * self._tick - self._step
-        self.cut_short |= missing > DURATION_TOLERANCE
+        has_index = count <= len(self._avi_index)  # as an intact file has
+        self.cut_short |= missing > (DURATION_TOLERANCE if has_index else self._step / 2)
 
     def _seconds(self, ticks: int | None) -> float | None:
         return None if ticks is None else ticks * self._tick
@@ -135,7 +146,21 @@ class PacketReader:
 
     def _stated_end(self) -> float:
         """Seconds. Formats differ on whether a duration counts from 0; this takes the earlier."""
-        return (self._container.duration or 0) / av.time_base
+        start = min(self._container.start_time or 0, 0)  # a clock that wraps begins below 0
+        return (start + (self._container.duration or 0)) / av.time_base
+
+
+def _has_lost_sync(location: str, start: int, stop: int) -> bool:
+    """Whether these bytes of a transport stream on disk are not all whole cells.
+
+    FFmpeg notices lost cells by a counter of four bits, which one loss in sixteen leaves in step.
+    """
+    if not location.startswith("file:") or stop <= start:
+        return False
+    with Path(location.removeprefix("file:")).open("rb") as file:
+        file.seek(start)
+        data = file.read(min(stop - start, MAX_INSPECTED))
+    return not any(set(data[first::size]) <= {TS_SYNC} for size, first in TS_CELLS)
 
 
 def _has_zeros(data: bytes) -> bool:
