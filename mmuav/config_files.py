@@ -1,7 +1,9 @@
-"""Finds a shipped config, for other configs to inherit wherever mmuav is installed."""
+"""Finds a shipped config for other configs to inherit, and the files that a config inherits."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from difflib import get_close_matches
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from mmuav.errors import InputError
 from mmuav.shipped import CONFIGS, SHIPPED_MODELS, config_path
@@ -28,3 +30,17 @@ def config_file(name: str) -> str:
         raise InputError(f"{name}: several shipped configs have that name: {options}")
     near = get_close_matches(ending[-1], [file.name for file in files], 1)
     raise InputError(f"{name}: no such shipped config" + (f"; {near[0]} is near" if near else ""))
+
+
+def config_and_bases(path: Path | str) -> Iterator[Path]:
+    """The files that mmengine reads for a config."""
+    from mmengine.config import Config
+
+    pending, seen = [Path(path)], set()
+    while pending:
+        if (file := pending.pop().resolve()) not in seen:
+            seen.add(file)
+            yield file
+            with suppress(Exception):  # reading the config will say what is wrong with it
+                bases = Config._get_base_files(str(file))
+                pending += [Path(Config._get_cfg_path(base, str(file))[0]) for base in bases]

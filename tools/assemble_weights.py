@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 
 from mmuav.engine.checkpoints import read_weights
 from mmuav.engine.launch import one_line_errors
+from mmuav.io.writable import check_writable
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("out", type=Path, help="a .safetensors or a .pth file")
     args = parser.parse_args(argv)
     with one_line_errors():
+        check_writable([args.out], [args.detector, args.tracker])
         detector, model = read_weights(args.detector), read_weights(args.tracker)
         weights = {f"detector.{name}": value for name, value in detector.items()}
         weights |= {name: value for name, value in model.items() if name.startswith("tracker.")}

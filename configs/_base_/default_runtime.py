@@ -10,6 +10,7 @@ default_hooks = dict(
     ),
     plain_checkpoint=dict(type="PlainCheckpointHook"),
     interruption=dict(type="InterruptionHook"),
+    output_guard=dict(type="OutputGuardHook"),
     visualization=dict(type="TrackVideoHook"),
 )
 env_cfg = dict(

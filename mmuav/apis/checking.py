@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from mmdet.registry import DATASETS
@@ -37,6 +38,25 @@ def check_data(config: Config) -> Iterator[tuple[str, Findings]]:
             if dataset not in seen:
                 seen.append(dataset)
                 yield part, _check(DATASETS.build(dict(dataset, lazy_init=True)))
+
+
+def data_files(config: Config) -> Iterator[Path | str]:
+    """What the config's datasets read, for `check_writable`."""
+    for part in ("train", "val", "test"):
+        if loader := config.get(f"{part}_dataloader"):
+            datasets = list(_clip_datasets(loader["dataset"]))
+            for dataset in datasets:
+                yield from DATASETS.build(dict(dataset, lazy_init=True)).input_files()
+            if not datasets:  # those that composite footage name its folders among their settings
+                yield from _strings(loader["dataset"])
+
+
+def _strings(settings: object) -> Iterator[str]:
+    if isinstance(settings, str):
+        yield settings
+    elif isinstance(settings, dict | list | tuple):
+        for value in settings.values() if isinstance(settings, dict) else settings:
+            yield from _strings(value)
 
 
 def training_samples(config: Config, number: int) -> list[dict]:

@@ -2,12 +2,13 @@
 
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mmuav.config_files import config_and_bases
 from mmuav.errors import InputError
 from mmuav.extras import require
 from mmuav.io.frames import FrameSource
@@ -17,7 +18,14 @@ from mmuav.runtime.description import DESCRIPTION_FILE, Description
 from mmuav.runtime.exported import ExportedModel, read_graphs
 from mmuav.runtime.model import Model
 from mmuav.runtime.tracker import BoxTracker
-from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, exported_path
+from mmuav.shipped import (
+    CONFIGS,
+    DEFAULT_MODEL,
+    SHIPPED_MODELS,
+    config_path,
+    exported_path,
+    weights_path,
+)
 
 _PRECISIONS = dict(torch=PRECISIONS, onnxruntime=PRECISIONS[:1], openvino=PRECISIONS[:2])
 
@@ -82,6 +90,22 @@ def load_model(
             model = ExportedModel(folder, description, backend, precision, tracker)
     logging.getLogger("mmuav").info("the detector runs in %s", model.engine)
     return model
+
+
+def model_files(
+    config: str | Path | None, checkpoint: str | Path | None = None, exported: str | None = None
+) -> Iterator[Path]:
+    """The files that `load_model` may read for these arguments, for `check_writable`."""
+    for name in SHIPPED_MODELS:
+        yield from (weights_path(name), exported_path(name))
+    yield CONFIGS
+    if checkpoint:
+        yield weights_path(checkpoint)
+    for given in filter(None, (config, exported)):
+        if (path := config_path(given)).is_dir():
+            yield from (path / DESCRIPTION_FILE, *path.glob("*.onnx"))
+        elif given not in SHIPPED_MODELS:
+            yield from config_and_bases(path)
 
 
 def _check_choices(backend: str, device: str, precision: str, int8: Any, exported: Any) -> None:

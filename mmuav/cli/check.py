@@ -1,6 +1,7 @@
 """`mmuav check`."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 from mmuav.cli.messages import say
@@ -34,13 +35,15 @@ def run(args: argparse.Namespace) -> None:
     from mmengine.logging import MMLogger
     from tabulate import tabulate
 
-    from mmuav.apis.checking import check_data, training_samples
+    from mmuav.apis.checking import check_data, data_files, training_samples
+    from mmuav.config_files import config_and_bases
     from mmuav.datasets.contact_sheet import draw_clips
     from mmuav.deploy.loading import blaming_config, read_config
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = read_config(args.config)
     with blaming_config(args.config):
+        check_writable([args.samples], chain(config_and_bases(config.filename), data_files(config)))
         parts = list(check_data(config))
     if not parts:
         raise InputError(f"{args.config}: has no dataset of videos and labels")

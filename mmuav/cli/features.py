@@ -23,12 +23,13 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     import cv2
 
+    from mmuav.apis.models import model_files
     from mmuav.io.folders import read_image
     from mmuav.io.writable import check_writable
 
     if args.out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"{args.out}: the picture's name must end in .png or .jpg")
-    check_writable([args.out], [args.image])
+    check_writable([args.out], [args.image, *model_files(args.config, args.checkpoint)])
     image = read_image(args.image)
 
     from mmuav.deploy.loading import load_plain_model

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from mmuav.apis.models import model_files
 from mmuav.cli.track_sources import NamedSource, may_be_live, name_sources
 from mmuav.errors import InputError
 from mmuav.io.detection_files import detection_files, detections_of
@@ -92,7 +93,8 @@ def make_plan(args: Namespace) -> Plan:
         outputs.shared = [report for _, report in shared]
         requests.append(Request(own, outputs))
     written = [path for path, _ in shared] + [p for r in requests for p in r.outputs.paths]
-    check_writable(written, chain.from_iterable(_inputs(request.args) for request in requests))
+    model = model_files(args.config, args.checkpoint, args.exported)
+    check_writable(written, chain(model, *(_inputs(request.args) for request in requests)))
     for request in requests:
         request.outputs.check_names()
     for path, _ in shared:
@@ -143,4 +145,4 @@ def _inputs(args: Namespace) -> Iterator[Path | str | None]:
     yield from source_files(args.source)
     yield from detection_files(args.detections) if args.detections else ()
     yield from label_files(args.first_frame) if args.first_frame else ()
-    yield from (args.ignore, args.config, args.checkpoint, args.exported)
+    yield from (args.ignore, args.ca_file)

@@ -1,6 +1,7 @@
 """`mmuav tune`."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 from mmuav.cli.messages import say, with_progress
@@ -48,11 +49,16 @@ def run(args: argparse.Namespace) -> None:
 
     from mmengine.logging import MMLogger
 
+    from mmuav.apis.checking import data_files
+    from mmuav.apis.models import model_files
     from mmuav.apis.tuning import Trial, search, tuned_config
     from mmuav.deploy.loading import blaming_config, load_plain_model, read_config
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = read_config(args.config)
+    with blaming_config(args.config):
+        read = chain(model_files(args.config, args.checkpoint), data_files(config))
+        check_writable([args.out], read)
     model = load_plain_model(args.config, args.checkpoint, device=args.device)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     records: list[Trial] = []

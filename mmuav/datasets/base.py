@@ -1,8 +1,9 @@
 """Clips for training and single frames for testing, from any layout of files."""
 
+import glob
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,7 +18,8 @@ from mmuav.errors import InputError
 from mmuav.io.class_names import ClassChoice
 from mmuav.io.detection_cache import SequenceDetections, read_cache
 from mmuav.io.detection_files import detections_of, read_detections
-from mmuav.io.labels import read_labels
+from mmuav.io.folders import list_images
+from mmuav.io.labels import label_files, read_labels
 from mmuav.io.layouts import SequenceFiles, find_label_files
 from mmuav.io.mot_files import MotTable
 from mmuav.runtime.frames.intensity import IntensityMapper
@@ -110,6 +112,18 @@ class ClipDataset(BaseDataset, ABC):
     @abstractmethod
     def find_sequences(self) -> list[SequenceFiles]:
         """Every sequence under `data_root`."""
+
+    def input_files(self) -> Iterator[Path]:
+        """Every file that it may read, for `check_writable`."""
+        for files in self.find_sequences():
+            if files.frames:
+                yield from list_images(files.frames) if files.frames.is_dir() else [files.frames]
+            yield from label_files(files.truth) if files.truth else ()
+            yield from filter(None, [files.detections])
+            if not isinstance(self.detections, bool):
+                yield from Path(self.detections).glob(f"{glob.escape(files.name)}*")
+        if not isinstance(self.first_frame, bool):
+            yield from Path(self.data_root, self.first_frame).glob("*.*")
 
     def read_sequence(self, files: SequenceFiles) -> VideoSequence:
         """All of one sequence."""

@@ -1,6 +1,7 @@
 """mmtrack's CocoVID JSON."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,11 @@ class CocoVideoDataset(ClipDataset):
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self.json_path}: not CocoVID: {error!r}") from None
         return [SequenceFiles(name, self.images) for name in self._videos]
+
+    def input_files(self) -> Iterator[Path]:
+        yield from super().input_files()
+        yield self.json_path
+        yield from (path for paths, *_ in self._videos.values() for path in paths)
 
     def read_sequence(self, files: SequenceFiles) -> VideoSequence:
         paths, frame_rate, truth = self._videos[files.name]

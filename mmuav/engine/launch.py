@@ -1,6 +1,7 @@
 """From a tool's command line to an mmengine Runner, on GPUs or CPUs."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from mmengine.config import Config, DictAction
 from mmengine.device import get_device
 from mmengine.runner import Runner, find_latest_checkpoint
 
+from mmuav.config_files import config_and_bases
 from mmuav.engine.checkpoints import without_code
 from mmuav.engine.interruption import InterruptionHook
 from mmuav.errors import InputError
@@ -55,7 +57,14 @@ def build_runner(config: Config) -> Runner:
             broadcast_buffers=False,
             find_unused_parameters=config.get("find_unused_parameters", False),
         )
+    if config.filename and _copy_would_replace(Path(config.filename), Path(config.work_dir)):
+        config = Config(config.to_dict())  # without a file, the Runner names its copy by the time
     return Runner.from_cfg(config)
+
+
+def _copy_would_replace(config: Path, work_dir: Path) -> bool:
+    copy = work_dir / config.name
+    return copy.exists() and any(map(copy.samefile, filter(Path.exists, config_and_bases(config))))
 
 
 def use_amp(config: Config) -> None:
@@ -75,6 +84,8 @@ def train(config: Config, resume: str | None = None) -> None:
     if resume == "auto":
         resume = find_latest_checkpoint(config.work_dir)
     start = config.get("load_from")
+    if start and not resume:
+        _check_not_a_future_checkpoint(Path(start), Path(config.work_dir))
     config.update(resume=bool(resume), load_from=resume or (start and without_code(start)))
     runner = build_runner(config)
     hooks = [hook for hook in runner.hooks if isinstance(hook, InterruptionHook)]
@@ -89,6 +100,15 @@ def train(config: Config, resume: str | None = None) -> None:
     finally:
         for hook in hooks:
             hook.restore_handlers()
+
+
+def _check_not_a_future_checkpoint(start: Path, work_dir: Path) -> None:
+    for path in work_dir.glob("*.pth") if start.is_file() else ():
+        if re.fullmatch(r"(best_.*)?(iter|epoch)_\d+", path.stem) and path.samefile(start):
+            raise InputError(
+                f"{start}: is load_from, and this run's checkpoints could replace it; "
+                "give another --work-dir, or --resume"
+            )
 
 
 @contextmanager

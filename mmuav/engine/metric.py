@@ -84,6 +84,11 @@ class TrackEvalMetric(BaseMetric):
         self.post_processor = TASK_UTILS.build(post_processor) if post_processor else None
         self._recorders: dict[str, Recorder] = {}
 
+    def output_files(self, names: Sequence[str]) -> list[Path]:
+        files = ["scores.json", *(f"{name}.txt" for name in names)] if self.result_dir else []
+        paths = [Path(self.result_dir or "", file) for file in files]
+        return [*paths, Path(self.submission)] if self.submission else paths
+
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for clip in data_samples:
             self.results.extend(map(_read_frame, clip["video_data_samples"]))

@@ -32,6 +32,9 @@ class TrackVideoHook(Hook):
         self._video: VideoWriter | None = None
         self._start = 0.0  # the time of its first frame
 
+    def output_files(self, names: Sequence[str]) -> list[Path]:
+        return [self._folder / f"{name}.mp4" for name in names] if self._folder else []
+
     def after_test_iter(
         self, runner: Runner, batch_idx: int, data_batch: dict, outputs: Sequence[TrackDataSample]
     ) -> None:

@@ -64,4 +64,4 @@ def _largest_repeat(pictures: list[np.ndarray]) -> float:
     first, last = pictures[0], pictures[-1]
     if np.count_nonzero(first[::8] != last[::8]) < NOISY_SHARE * last[::8].size:
         return -1
-    return ABRUPT * median(cv2.norm(a, b, cv2.NORM_INF) for a, b in pairwise(pictures))
+    return ABRUPT * min(cv2.norm(a, b, cv2.NORM_INF) for a, b in pairwise(pictures))
