@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from runpy import run_path
 
@@ -12,8 +13,16 @@ def link_mim_files() -> None:
     folder = ROOT / "mmuav" / ".mim"
     folder.mkdir(exist_ok=True)
     for name in ("configs", "tools", "model-index.yml"):
-        if not (folder / name).exists():
-            (folder / name).symlink_to(Path("..", "..", name))
+        place, source = folder / name, ROOT / name
+        if place.is_symlink():
+            continue
+        try:
+            place.symlink_to(Path("..", "..", name), source.is_dir())
+        except OSError:  # on Windows, links take a privilege
+            if source.is_dir():
+                shutil.copytree(source, place, dirs_exist_ok=True)
+            else:
+                shutil.copyfile(source, place)
 
 
 class EditableForMim(editable_wheel):
@@ -25,11 +34,11 @@ class EditableForMim(editable_wheel):
 
     def _ensure_dist_info(self) -> None:
         super()._ensure_dist_info()
-        Path(self.dist_info_dir, "top_level.txt").write_text(f"{ROOT / 'mmuav'}\nmmuav\n")
+        Path(self.dist_info_dir, "top_level.txt").write_text(f"{ROOT / 'mmuav'}\nmmuav\n", "utf-8")
 
 
 def requirements(name: str) -> list[str]:
-    return (ROOT / "requirements" / f"{name}.txt").read_text().splitlines()
+    return (ROOT / "requirements" / f"{name}.txt").read_text("utf-8").splitlines()
 
 
 link_mim_files()

@@ -29,6 +29,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     import cv2
 
+    from mmuav.apis.models import model_files
     from mmuav.cli.messages import with_progress
     from mmuav.cli.track_jobs import Job, load_quickly
     from mmuav.evaluation.operator_scores import operator_scores
@@ -36,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from mmuav.io.mot_files import format_labels, read_mot_file
     from mmuav.io.video import VideoFile
     from mmuav.io.video_writer import VideoWriter
+    from mmuav.io.writable import check_writable
     from mmuav.outputs.history import SourceHistory
     from mmuav.outputs.writing import Outputs
     from mmuav.simulation.synthetic import synthetic_swarm
@@ -48,11 +50,12 @@ def run(args: argparse.Namespace) -> None:
         review=args.out / "review.html",
         history=SourceHistory(str(video)),
     )
-    outputs.check()
+    truth = args.out / "truth.txt"
+    check_writable([video, truth, *outputs.paths], model_files(args.config))
     model = load_quickly(args.config)
     swarm = synthetic_swarm()
     args.out.mkdir(parents=True, exist_ok=True)
-    (args.out / "truth.txt").write_text(format_labels(swarm.truth))
+    truth.write_text(format_labels(swarm.truth), encoding="utf-8")
     with VideoWriter(video, swarm.size, swarm.frame_rate) as writer:
         for frame in with_progress(swarm.frames(), "rendering", swarm.length):
             writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_GRAY2BGR))

@@ -1,8 +1,10 @@
 """The entry point."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from mmuav.cli.messages import own_warnings_only, say, say_error
 from mmuav.errors import InputError
@@ -30,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in COMMAND_MODULES:
         import_module(f"mmuav.cli.{name}").add_parser(subparsers)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a pipe's code page lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with own_warnings_only():
             args.run(args)

@@ -175,7 +175,7 @@ def _fill_gaps(path: Path, max_gap: int, settings: StreamSettings) -> None:
     path = path.resolve()
     draft = path.with_name(f".{path.name}.part")  # a full disk must not cost the tracks
     try:
-        draft.write_text(format_result(filled))
+        draft.write_bytes(format_result(filled).encode())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

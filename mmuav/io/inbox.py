@@ -18,7 +18,7 @@ class Inbox(Generic[Item]):
 
     A reader that keeps up on average works a burst off within the pause between two bursts. So an
     item may wait as long as the source has lately paused. Once one has waited `SLACK` longer, the
-    reader is behind, and it is given no slack until it has had to wait itself.
+    reader is behind, and it gets only the newest item until it has had to wait itself.
 
     Args:
         capacity: The most items to hold, whatever their age.
@@ -69,7 +69,6 @@ class Inbox(Generic[Item]):
         return min(max(silence, self._pause - FADING * silence), MAX_PAUSE)
 
     def _drop_overdue(self, now: float) -> None:
-        due = now - self._pause_at(now) - 1e-6
-        self._is_behind |= self._items[0][0] < due - SLACK
-        while self._is_behind and len(self._items) > 1 and self._items[0][0] < due:
+        self._is_behind |= now - self._items[0][0] > self._pause_at(now) + SLACK
+        while self._is_behind and len(self._items) > 1:
             self._items.popleft()

@@ -215,6 +215,8 @@ class NetworkStream(LiveSource):
             with suppress(av.FFmpegError):  # the next key frame mends the picture
                 for frame in decoder.decode(None if has_ended else item.packet):
                     source, skipped = fed.pop(frame.pts or 0, (item, 0))
+                    if frame.is_corrupt:
+                        warn(f"{self.name}: sends damaged pictures, which are tracked as they are")
                     self._to_pixels = self._to_pixels or PixelConverter(frame, self.grey)
                     self.size = self._to_pixels.size
                     yield Arrival(self._to_pixels(frame), source.arrived, source.stamp, skipped)

@@ -66,7 +66,7 @@ def _states_its_end(container: InputContainer) -> bool:
     if name == "mpjpeg":
         return False
     # An endless MP4 has the duration of its first fragment, but no size.
-    return 0 < container.size < MAX_STATED_SIZE or (
+    return 0 < (container.size or 0) < MAX_STATED_SIZE or (
         name.startswith(("matroska", "flv")) and bool(container.duration)
     )
 

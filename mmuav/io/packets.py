@@ -1,5 +1,6 @@
 """Reads a recording's video packets, and finds where its container has holes."""
 
+import errno
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,13 +75,22 @@ class PacketReader:
         if held:
             yield held
 
+    def _demux(self, *streams: av.VideoStream) -> Iterator[av.Packet]:
+        has_size = (self._container.size or 0) > 0
+        try:
+            yield from self._container.demux(*streams)
+        except av.FFmpegError as error:
+            # Where a server states no length, FFmpeg takes the connection's end for a fault.
+            if has_size or error.errno != errno.EIO:
+                raise
+
     def _from_any(self) -> Iterator[Piece]:
         """Here `before_hole` speaks of the piece before."""
         framing = FRAMING_BYTES.get(self._format)
         count = position = start = corrupt_for = 0
         skipped_bytes = False
         end = latest = latest_decoded = None
-        for packet in self._container.demux():
+        for packet in self._demux():
             if not packet.size:
                 continue
             place = packet.pos if packet.pos is not None and packet.pos >= 0 else None
@@ -115,12 +125,12 @@ class PacketReader:
             self.cut_short = True
         if self._format.startswith("mov") and not self.lists_every_frame:
             # FFmpeg takes a hole between fragments for the end. Only their index may follow.
-            self.cut_short |= self._container.size - position > 1024 + 64 * count
+            self.cut_short |= (self._container.size or 0) - position > 1024 + 64 * count
 
     def _from_avi(self) -> Iterator[Piece]:
         expected = shift = ticks = count = 0
         self.lists_every_frame = bool(self._avi_index) and self._stream.frames > 0
-        for packet in self._container.demux(self._stream):
+        for packet in self._demux(self._stream):
             if not packet.size or packet.dts is None:
                 continue
             count += 1

@@ -9,7 +9,7 @@ import numpy as np
 
 MAX_FREEZE = 2.0
 """Seconds. A picture that stands for longer is taken for a still scene, and tracked as one."""
-CALM = 0.6  # share of the usual mean change, above which a frame is surely new
+CALM = 0.6  # share of the usual mean change, under which a frame brings no new noise
 CODEC_NOISE = 12 / 255  # of the full range; the most by which lossy coding changes a repeat
 ABRUPT = 0.3  # share of the recent frames' largest changes that a repeat stays under
 NOISY_SHARE = 0.1  # of pixels that change between new frames, where a sensor made them
@@ -27,8 +27,10 @@ class RepeatFinder:
     def __init__(self) -> None:
         self._pictures: deque[np.ndarray] = deque(maxlen=4)  # the last new ones
         self._changes: deque[float] = deque(maxlen=9)  # their mean changes
+        self._previous: np.ndarray | None = None
         self._limit = 0.0  # the largest change of a pixel that the current freeze allows
         self._frozen_for = 0.0
+        self._was_calm = False
 
     def __call__(self, image: np.ndarray, elapsed: float) -> bool:
         """Whether `image` repeats the last new one. It must not be changed afterwards."""
@@ -36,27 +38,32 @@ class RepeatFinder:
             image = image[MARGIN:-MARGIN, MARGIN:-MARGIN]
         if image.dtype not in (np.uint8, np.uint16):
             image = image.astype(np.float32)
-        pictures = self._pictures
-        if pictures and (pictures[-1].shape, pictures[-1].dtype) != (image.shape, image.dtype):
-            pictures.clear()
-        if pictures:
+        previous, self._previous = self._previous, image
+        if previous is None or (previous.shape, previous.dtype) != (image.shape, image.dtype):
+            self._pictures.clear()
+        else:
             rows = np.s_[:: max(1, len(image) // SAMPLED_ROWS)]
-            change = cv2.norm(image[rows], pictures[-1][rows], cv2.NORM_L1)
-            limit = self._limit
-            if not self._frozen_for:
-                is_calm = len(pictures) > 1 and change <= CALM * median(self._changes)
-                self._limit = _largest_repeat(list(pictures)) if is_calm else -1
-                # A freeze must begin clearly. Within one, a key frame may code the picture anew.
-                limit = min(self._limit, CODEC_NOISE * FULL_RANGE.get(image.itemsize, 0))
-            if limit >= 0 and cv2.norm(image, pictures[-1], cv2.NORM_INF) <= limit:
+            change = cv2.norm(image[rows], previous[rows], cv2.NORM_L1)
+            if len(self._pictures) > 1 and self._stands_still(image, change):
                 self._frozen_for += elapsed
                 if self._frozen_for <= MAX_FREEZE:
                     return True
-                pictures.clear()
-            self._frozen_for = 0.0
+                self._pictures.clear()
             self._changes.append(change)
-        pictures.append(image)
+        self._frozen_for = 0.0
+        self._pictures.append(image)
         return False
+
+    def _stands_still(self, image: np.ndarray, change: float) -> bool:
+        is_calm = change <= CALM * median(self._changes)
+        was_calm, self._was_calm = self._was_calm, is_calm
+        largest = cv2.norm(image, self._pictures[-1], cv2.NORM_INF)
+        if self._frozen_for:  # an encoder may code the picture anew, but not time after time
+            return largest <= self._limit and (is_calm or was_calm)
+        if largest > CODEC_NOISE * FULL_RANGE.get(image.itemsize, 0):
+            return False
+        self._limit = _largest_repeat(list(self._pictures))
+        return largest <= self._limit
 
 
 def _largest_repeat(pictures: list[np.ndarray]) -> float:

@@ -15,6 +15,7 @@ from mmuav.io.layouts import find_file, find_videos, mot_sequence
 from mmuav.io.live import Camera
 from mmuav.io.network import open_url
 from mmuav.io.video import VideoFile, without_password
+from mmuav.limits import MAX_FRAME_RATE
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 
 PLAYLIST_SUFFIXES = (".m3u8", ".m3u", ".ffconcat")
@@ -27,7 +28,7 @@ def open_source(
     *,
     live: bool | None = None,
     verify_tls: bool = False,
-    ca_file: Path | None = None,
+    ca_file: str | Path | None = None,
     camera_size: tuple[int, int] | None = None,
     camera_rate: float | None = None,
 ) -> FrameSource:
@@ -44,13 +45,18 @@ def open_source(
         camera_size: The width and height to ask a local camera for.
         camera_rate: The frames a second to ask it for.
     """
+    if frame_rate is not None and not 0 < frame_rate <= MAX_FRAME_RATE:
+        raise InputError(f"frame_rate is {frame_rate}; it must be in (0, {MAX_FRAME_RATE}]")
     if "://" in str(location):
-        return open_url(str(location), frame_rate, patience, live, verify_tls, ca_file)
+        trusted = None if ca_file is None else Path(ca_file)
+        return open_url(str(location), frame_rate, patience, live, verify_tls, trusted)
     path = Path(location)
     if re.fullmatch("[0-9]{1,2}", str(location)) and not path.exists():
         return Camera(int(str(location)), patience, camera_size, camera_rate)
     if path.is_dir():
         return _open_folder(path, frame_rate)
+    if path.is_fifo() or path.is_char_device():  # a recording is opened more than once
+        raise InputError(f"{path}: is a pipe or a device; name a file, a URL or a camera's index")
     return (TiffStack if is_tiff_stack(path) else VideoFile)(path, frame_rate)
 
 

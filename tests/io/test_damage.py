@@ -64,6 +64,7 @@ def test_cells_lost_from_a_transport_stream(recorder, tmp_path):
     assert_true_and_told(recorder, path)
 
 
+@pytest.mark.filterwarnings("ignore:.*flawed")
 def test_training_finds_the_frames_after_a_hole_under_their_own_numbers(recorder, tmp_path):
     path = recorder.write(tmp_path / "a.mkv", recorder.pictures(LENGTH))
     data = path.read_bytes()

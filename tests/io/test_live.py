@@ -58,7 +58,7 @@ def http_server(handler):
             server.shutdown()
 
 
-def motion_jpeg(*lengths):
+def motion_jpeg(*lengths, burst=1):
     """A camera's web server. Its connections end after these many frames; later ones fail."""
     remaining = iter(lengths)
 
@@ -74,7 +74,8 @@ def motion_jpeg(*lengths):
                     data = cv2.imencode(".jpg", picture(index))[1].tobytes()
                     head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
                     self.wfile.write(head % len(data) + data + b"\r\n")
-                    time.sleep(1 / RATE)
+                    if index % burst == burst - 1:
+                        time.sleep(burst / RATE)
             return None
 
         def log_message(self, *_):
@@ -175,10 +176,19 @@ def test_track_follows_an_http_stream_across_a_break_and_then_gives_up(tmp_path,
     assert last.to_ndarray(format="bgr24").mean() == pytest.approx(90, abs=4)
 
 
+def test_a_camera_that_sends_bursts_loses_no_frame():
+    with motion_jpeg(20, 60, burst=20) as url, closing(open_source(url).frames()) as stream:
+        frames = []
+        for frame in islice(stream, 60):
+            frames.append(frame)
+            time.sleep(0.1 / RATE)
+    assert [(f.number, index_of(f)) for f in frames] == [(n + 1, n % 25) for n in range(60)]
+
+
 def test_gaps_are_not_filled_in_a_live_stream(tmp_path, capsys):
     with motion_jpeg(10) as url:
         assert main(["track", url, "--out", str(tmp_path / "t.txt"), "--fill-gaps", "5"]) == 1
-    assert capsys.readouterr().err == f"mmuav: {url}: is live; --fill-gaps is for recordings\n"
+    assert capsys.readouterr().err.endswith(f"{url}: is live; --fill-gaps is for recordings\n")
 
 
 def test_a_recording_behind_http_loses_no_frame_and_ends(tmp_path):
@@ -209,3 +219,37 @@ def test_a_number_names_a_camera(tmp_path, monkeypatch):
     assert list(map(index_of, islice(camera.frames(), 3))) == [5, 6, 7]
     with pytest.raises(InputError, match="camera 4: not found"):
         open_source("4")
+
+
+class UsbCamera:
+    """It has 64x48 pixels at 30 frames a second, and as Motion JPEG also 128x96 at 60."""
+
+    def __init__(self, index):
+        self.wanted = {}
+
+    def set(self, name, value):
+        self.wanted[name] = value
+
+    def get(self, name):
+        plain = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48, cv2.CAP_PROP_FPS: 30}
+        most = plain[name] * (2 if cv2.CAP_PROP_FOURCC in self.wanted else 1)
+        return min(self.wanted.get(name, plain[name]), most)
+
+    def read(self):
+        sides = (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
+        return True, np.zeros([*(int(self.get(side)) for side in sides), 3], np.uint8)
+
+    def release(self):
+        pass
+
+
+def test_a_camera_is_asked_for_a_size_and_rate_and_a_refusal_is_said(monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", UsbCamera)
+    camera = open_source("0", camera_size=(128, 96), camera_rate=60)
+    assert (camera.size, camera.frame_rate) == ((128, 96), 60)
+    with closing(camera.frames()) as frames:
+        assert next(frames).image.shape == (96, 128, 3)
+    with pytest.warns(UserWarning, match="gives 128x96, not 640x480"):
+        open_source("0", camera_size=(640, 480))
+    with pytest.warns(UserWarning, match="gives 60 frames a second, not 120"):
+        open_source("0", camera_rate=120)

@@ -1,3 +1,5 @@
+import os
+
 import cv2
 import numpy as np
 import pytest
@@ -71,3 +73,9 @@ def test_a_sequences_files_are_found_in_any_letter_case(tmp_path):
     (tmp_path / "SeqInfo.INI").write_text("frameRate=5\n")
     assert open_source(str(tmp_path)).frame_rate == 5
     assert mot_sequence(tmp_path).truth == tmp_path / "GT" / "Gt.TXT"
+
+
+def test_a_pipe_is_refused_since_reading_it_twice_would_lose_frames(tmp_path):
+    os.mkfifo(tmp_path / "a.ts")
+    with pytest.raises(InputError, match="is a pipe"):
+        open_source(tmp_path / "a.ts")
