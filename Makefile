@@ -8,7 +8,7 @@ INSTALL := $(PYTHON) -m pip install --quiet --no-warn-conflicts --constraint req
 
 # The tests that need no torch.
 LIGHT_TESTS := tests/light tests/runtime tests/outputs tests/evaluation/test_scores.py \
-	tests/io/test_video.py tests/io/test_sources.py
+	$(addprefix tests/io/test_,video.py sources.py times.py pixels.py damage.py network.py)
 
 .PHONY: setup demo test lint pytest light
 

@@ -17,6 +17,7 @@ def main(argv: Sequence[str] | None = None) -> dict:
         config.update(load_from=None, resume=False)
         if args.show_dir:
             config.default_hooks.visualization.update(draw=True, test_out_dir=args.show_dir)
+        config.tested_checkpoint = args.checkpoint  # for the guard of inputs
         runner = build_runner(config)
         load_weights(runner.model.module if runner.distributed else runner.model, args.checkpoint)
         return runner.test()

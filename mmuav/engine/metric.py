@@ -42,6 +42,7 @@ class _Frame:
     coasting_ids: np.ndarray
     number: int
     frame_rate: float
+    time: float
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,7 @@ class TrackEvalMetric(BaseMetric):
             return _Video(name, result, frames[0].first_frame_boxes, Wakings(0, 0))
         truth, numbers = MotTable.concatenate(labelled.values()), list(labelled)
         scored = result[np.isin(result.frames, numbers)]
+        times = np.array([frame.time for frame in frames if frame.truth is not None])
         detected = (f.result[~np.isin(f.result.ids, f.coasting_ids)] for f in frames)
         return _Video(
             name,
@@ -151,7 +153,7 @@ class TrackEvalMetric(BaseMetric):
             frames[0].first_frame_boxes,
             count_wakings(truth, MotTable.concatenate(detected), name),
             score_sequence(truth, scored, name),
-            operator_scores(truth, scored, numbers, frames[0].frame_rate, sequence=name),
+            operator_scores(truth, scored, numbers, frames[0].frame_rate, times, sequence=name),
         )
 
     def _write(self, videos: list[_Video], summary: Summary) -> None:
@@ -182,7 +184,8 @@ def _read_frame(sample: DetDataSample) -> _Frame:
     if tracked := sample.get("tracked_frame"):
         coasting = tracked.tracks.ids[~tracked.tracks.seen]
     given, rate = "first_frame_instances" in sample, sample.get("frame_rate", DEFAULT_FRAME_RATE)
-    return _Frame(sample.sequence, result, truth, given, coasting, number, rate)
+    time = sample.get("time", (number - 1) / rate)
+    return _Frame(sample.sequence, result, truth, given, coasting, number, rate, time)
 
 
 def _read_truth(sample: DetDataSample, number: int) -> MotTable:

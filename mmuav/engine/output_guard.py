@@ -30,7 +30,7 @@ def _check(runner: Runner, dataset: Any, writers: list) -> None:
     outputs = [p for w in writers if hasattr(w, "output_files") for p in w.output_files(names)]
 
     def inputs() -> Iterator[Path | str | None]:
-        yield from (runner.cfg.filename, runner.cfg.get("load_from"))
+        yield from (runner.cfg.filename, *map(runner.cfg.get, ("load_from", "tested_checkpoint")))
         for part in datasets:
             yield from part.input_files()
 

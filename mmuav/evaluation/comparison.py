@@ -34,7 +34,8 @@ _FILE_PRECISION = 0.011  # pixels; result files have two decimals
 class Comparison:
     """One sequence's truth and result, within the frames that are scored.
 
-    `watched` holds the numbers of those that count in the operator's scores.
+    `watched` holds the numbers of those that count in the operator's scores, and `times` their
+    seconds where the recording's are uneven.
     """
 
     files: SequenceFiles
@@ -44,6 +45,7 @@ class Comparison:
     recording: Recording | None
     watched: np.ndarray
     frame_rate: float
+    times: np.ndarray | None = None
 
     @cached_property
     def verdicts(self) -> dict[int, FrameVerdict]:
@@ -130,9 +132,11 @@ def compare(
     found = found[np.isin(found.frames, watched)]
     if not length and not frames:
         watched = watched[: _presumed_length(files.name, labels.table, found)]
+    is_uneven = recording and recording.times and not frame_rate
+    times = np.array(recording.times)[watched - 1] if recording and is_uneven else None
     frame_rate = frame_rate or files.frame_rate(recording.frame_rate if recording else None)
     return Comparison(
-        files, scored, labels.table.within(scored), found, recording, watched, frame_rate
+        files, scored, labels.table.within(scored), found, recording, watched, frame_rate, times
     )
 
 
@@ -142,7 +146,7 @@ def summarise(comparisons: list[Comparison]) -> Summary:
         any(comparison.starts_from_truth() for comparison in comparisons),
         {
             c.files.name: operator_scores(
-                c.truth, c.result, c.watched, c.frame_rate, sequence=c.files.name
+                c.truth, c.result, c.watched, c.frame_rate, c.times, sequence=c.files.name
             )
             for c in comparisons
         },

@@ -55,9 +55,11 @@ def serving(data, states_length=True, seconds=0, certificate=None, breaks_at=Non
 @pytest.fixture(scope="module")
 def videos(recorder, tmp_path_factory):
     folder, images = tmp_path_factory.mktemp("served"), recorder.pictures(LENGTH)
-    suffixes = ("ts", "mp4", "mkv", "avi", "flv")
-    videos = {s: recorder.write(folder / f"a.{s}", images).read_bytes() for s in suffixes}
-    return videos | dict(long=recorder.write(folder / "b.ts", recorder.pictures(200)).read_bytes())
+    paths = {s: recorder.write(folder / f"a.{s}", images) for s in ("ts", "mkv", "avi", "flv")}
+    paths["index last"] = recorder.write(folder / "a.mp4", images)
+    paths["mp4"] = recorder.write(folder / "b.mp4", images, movflags="faststart")
+    paths["long"] = recorder.write(folder / "b.ts", recorder.pictures(200))
+    return {name: path.read_bytes() for name, path in paths.items()}
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +89,11 @@ def test_a_served_recording_is_read_whole(recorder, videos, suffix, states_lengt
         source = open_source(url)
         assert not isinstance(source, LiveSource)
         assert indices(recorder, source) == list(range(LENGTH))
+
+
+def test_an_mp4_whose_index_comes_last_is_read_without_seeking(recorder, videos):
+    with serving(videos["index last"]) as url:
+        assert indices(recorder, open_source(url)) == list(range(LENGTH))
 
 
 def test_an_endless_stream_that_comes_in_real_time_is_live(videos):

@@ -1,10 +1,14 @@
 """Each frame has the time at which it was taken, whatever holds it."""
 
+import json
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
 from pytest import approx
 
+from mmuav.cli.main import main
 from mmuav.io.clocks import LiveClock, RecordedClock
 from mmuav.io.random_access import open_recording
 from mmuav.io.sources import open_source, without_pixels
@@ -62,6 +66,28 @@ def test_a_remuxed_copy_has_the_times_of_its_original(recorder, tmp_path, name, 
     original = recorder.write(tmp_path / "a.ts", recorder.pictures(50)[KEPT], ticks=KEPT)
     copy = remux(original, tmp_path / name, shift, **options)
     assert times(open_source(copy)) == approx(np.array(KEPT) / 25)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_the_manuals_first_example_reads_an_avi(recorder, tmp_path, monkeypatch, codec):
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
+    example = page.split("```python\n")[1].split("```")[0].replace("swarm.mp4", "swarm.avi")
+    recorder.write(tmp_path / "swarm.avi", recorder.swarm(14)[0], codec, bf="2")
+    monkeypatch.chdir(tmp_path)
+    exec(example, names := {})
+    assert (names["frame"].time, len(names["tracks"])) == (approx(13 / 25), 6)
+
+
+def test_every_output_has_the_sources_times(recorder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recorder.write("a.mkv", recorder.swarm(50)[0][KEPT], ticks=KEPT)
+    Path("a.txt").write_text("".join(f"{n + 1},-1,{9 + k},9,9,9,0.9\n" for n, k in enumerate(KEPT)))
+    for options in (["--video", "b.mp4"], ["--detections", "a.txt"]):
+        assert main(["track", "a.mkv", "--jsonl", "b.jsonl", *options]) == 0
+        lines = map(json.loads, Path("b.jsonl").read_text().splitlines())
+        stamps = {line["frame"]: line["time"] for line in lines}
+        assert (stamps[15], stamps[16], stamps[35]) == (0.56, 1.08, 1.96)
+    assert times(open_source("b.mp4")) == approx(np.array(KEPT) / 25)
 
 
 def test_a_jittering_clock_is_kept_unless_a_rate_is_given(recorder, tmp_path):
