@@ -10,7 +10,7 @@ import numpy as np
 
 from mmuav.errors import InputError
 from mmuav.io.box_rows import BoxRows, read_box_rows
-from mmuav.io.class_names import DRONE, ClassChoice, chosen_rows, usual_names
+from mmuav.io.class_names import DRONE, ClassChoice, chosen_rows, may_be_a_drone, usual_names
 from mmuav.io.layouts import frame_files
 from mmuav.io.text import find_member
 from mmuav.io.yolo_files import read_yolo_file, yolo_class_list, yolo_class_names, yolo_files
@@ -156,7 +156,10 @@ def _of_classes(
             warnings.warn(f"{path}: {cause}", stacklevel=1)
         return slice(None)
     kept = chosen_rows(path, DRONE if choice is None else choice, numbers, names, known)
-    if not kept.any():
+    if choice is None and (doubtful := list(filter(may_be_a_drone, present))):
+        cause = f"boxes of the class {doubtful[0]!r} are left out; --detection-classes chooses"
+        warnings.warn(f"{path}: {cause}", stacklevel=1)
+    elif not kept.any():
         warnings.warn(f"{path}: no box has a chosen class; there are {listed}", stacklevel=1)
     return kept
 

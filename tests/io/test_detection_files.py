@@ -94,3 +94,11 @@ def test_other_columns_are_read_by_their_names_and_classes(tmp_path, text, class
 def test_boxes_that_are_probably_misread_give_a_warning(tmp_path, text, message):
     with pytest.warns(UserWarning, match=message):
         read_detections(folder_of(tmp_path, a=text) / "a.txt", size=SIZE)
+
+
+def test_a_class_that_may_be_a_drone_is_not_left_out_unsaid(tmp_path):
+    path = tmp_path / "det.csv"
+    path.write_text("frame,x,y,w,h,name\n1,50,50,9,7,drone\n1,90,50,9,7,Small drone\n")
+    with pytest.warns(UserWarning, match="'small drone' are left out"):
+        assert len(read_detections(path)) == 1
+    assert len(read_detections(path, classes="drone,small drone")) == 2

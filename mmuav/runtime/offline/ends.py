@@ -63,6 +63,7 @@ def likeness(tail: Ends, head: Ends) -> np.ndarray:
     """Log-odds that P pairs are one target each, from size, score and appearance, (P,)."""
     variance = SIZE_SPREAD**2 * (1 + 4 / tail.counts + 4 / head.counts)
     resized = ((head.log_sides - tail.log_sides) ** 2).sum(1) / variance
+    resized *= ~(tail.at_border | head.at_border)  # the border cuts boxes
     odds = -2 * np.log1p(resized / 4) - SCORE_WEIGHT * np.abs(head.log_odds - tail.log_odds)
     has_looks = tail.looks.any(1) & head.looks.any(1)
     return odds + LOOK_WEIGHT * ((tail.looks * head.looks).sum(1) - NEUTRAL_COSINE) * has_looks

@@ -14,7 +14,8 @@ VISIBLE_POWER = 8.0  # how fast a box's weight falls as its target is hidden
 FARTHEST = 0.25  # box sizes by which smoothing may move a box that is in plain view
 SIZE_SMOOTHING = 3.0  # times that of the centre
 SHORT_GAP = 0.2  # seconds
-FAINT_SCORE = 0.6
+WEAK_SCORE = 0.4
+FAINT_SHARE = 0.1  # of a track's sightings that are weak, or followed by a miss
 COVERED_DISTANCE = 0.8  # box sizes
 
 
@@ -86,11 +87,13 @@ def _gaps_in_view(paths: Paths, motion: Motion, max_fill: float) -> np.ndarray:
     rows = gap_rows(paths, max(max_fill, MAX_EXTRAPOLATION))
     seconds = paths.times[rows + 1] - paths.times[rows] - 1e-6
     missed = paths.timeline.misses(paths.frames[rows], paths.frames[rows + 1])
-    scores = paths.sums(paths.found.scores) / (paths.last - paths.first + 1)
+    skips = paths.joined & (paths.timeline.misses(paths.frames[:-1], paths.frames[1:]) > 0)
+    falters = np.append(skips, False) | (paths.found.scores < WEAK_SCORE)
+    faint = paths.sums(falters) > FAINT_SHARE * (paths.last - paths.first + 1)
     guesses = bridge(paths, motion, rows)
     distances = paths.index.nearest(guesses.centres, guesses.frames, 1)[0][:, 0]
     votes = np.where(distances < COVERED_DISTANCE * paths.sizes[guesses.rows], 1, -1)
     covered = np.bincount(rows.searchsorted(guesses.rows), votes, len(rows)) > 0
     short = (seconds <= SHORT_GAP) | (missed <= 1)
-    likely = short | covered | (scores[paths.tracks[rows]] < FAINT_SCORE)
+    likely = short | covered | faint[paths.tracks[rows]]
     return rows[(missed == 0) | (likely & (seconds <= max_fill))]

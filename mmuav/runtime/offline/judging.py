@@ -3,30 +3,34 @@
 from itertools import accumulate
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from mmuav.runtime.offline.paths import Paths
+from mmuav.runtime.track_classes import class_evidence, decide_classes
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
 
 # In log-odds
-STILL_TOLL = 0.6  # for each sighting of a track that stands against the background
-MOVING_TOLL = -0.6  # and of one that travels: weak boxes along a path add up
+STILL_TOLL = 0.0  # for each sighting of a track that stands against the background
+MOVING_TOLL = -1.2  # and of one that travels: weak boxes along a path add up
 REPORTED = 0.5  # for one that the online tracker reported
-UNREPORTED = 0.0  # against one that it did not
 MISS_COST = 0.3  # for a searched frame without a sighting
 SWITCH_COST = 5.0  # for a target's coming, and for its going
-LEAST_MEAN = 0.0  # of a whole track's sightings
+PLAUSIBLE = 10.0  # what a track needs before it may be linked across a jump
+CONVINCING = 35.0  # and to be reported
+WHOLE_TOLL = 1.0  # for each sighting, on top, towards these two
 SENSITIVITY_RANGE = 7.0  # how far the whole range of `sensitivity` moves a sighting's evidence
 SUREST = 4.0  # no one frame is surer than this
 
-DRONE_SHARE = 0.3  # a track counts as a drone if that class has this probability
+CUT_SHORT = 0.25  # the share of the evidence needed where the recording cuts a track short
+DRONE_SHARE = 0.5  # a track counts as a drone if that class has this probability
 
 
-def convincing(paths: Paths, settings: StreamSettings, known_keys: np.ndarray) -> Paths:
+def believed_stretches(paths: Paths, settings: StreamSettings, known_keys: np.ndarray) -> Paths:
     """Keep the stretches whose evidence outweighs the cost of a target's coming and going.
 
     Evidence reaches a row from both sides, so a track's weak opening is kept with the rest of it.
+    A track that was never reported online, such as a speck on the sensor, is not kept.
     """
     steps, known = _evidence(paths, settings), paths.found.are_known(known_keys)
     steps[known] = 4 * SWITCH_COST
@@ -34,33 +38,48 @@ def convincing(paths: Paths, settings: StreamSettings, known_keys: np.ndarray) -
     doubts = np.where(paths.joined, np.minimum(MISS_COST * missed, SWITCH_COST), np.inf)
     before, after = _carried(steps[:-1], doubts), _carried(steps[:0:-1], doubts[::-1])[::-1]
     believed = before + steps + after > 0
+    reported = paths.sums(known | (believed & paths.found.reported)) > 0
+    return paths.only(believed & reported[paths.tracks])
 
-    whole = paths.sums((steps - LEAST_MEAN) * believed) > 0
-    whole &= paths.sums(believed & paths.found.reported) > 0
-    whole |= paths.sums(known) > 0
-    return paths.only(believed & whole[paths.tracks])
+
+def reaching(
+    needed: float, paths: Paths, settings: StreamSettings, known_keys: np.ndarray
+) -> Paths:
+    """Keep the tracks that have a stretch with so much evidence somewhere."""
+    if not len(paths):
+        return paths
+    timeline, steps = paths.timeline, _evidence(paths, settings, WHOLE_TOLL)
+    # The best stretch is the largest rise of the running sum. Each track starts below all before.
+    sums = steps.cumsum()
+    sums -= paths.tracks * (np.ptp(sums) + 2 * np.abs(steps).max())
+    best = np.maximum.reduceat(sums - np.minimum.accumulate(sums - steps), paths.first)
+    cut_short = (paths.frames[paths.first] == 0) | (paths.frames[paths.last] == len(timeline) - 1)
+    kept = best > needed * np.where(cut_short, CUT_SHORT, 1)
+    kept |= paths.sums(paths.found.are_known(known_keys)) > 0
+    return paths.only(kept[paths.tracks])
 
 
 def classify(paths: Paths, known_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each track's place in `CLASSES`, and its probability. In doubt it is a drone."""
-    logits, scores = paths.found.class_logits.astype(np.float32), paths.found.scores[:, None] + 1e-6
-    if not logits.shape[1]:
-        return np.zeros(len(paths), np.int64), np.ones(len(paths))
-    logits = np.maximum(logits - logits.max(1, keepdims=True), -SUREST)
-    chances = softmax(paths.sums(logits * scores) / paths.sums(scores), 1)
-    drones = (chances[:, 0] >= DRONE_SHARE) | (paths.sums(paths.found.are_known(known_keys)) > 0)
-    kinds = np.where(drones, 0, 1 + chances[:, 1:].argmax(1))
-    return kinds, chances[np.arange(len(kinds)), kinds]
+    """Each track's place in `CLASSES`, and its probability. A given target is a drone."""
+    found = paths.found
+    if not found.class_logits.shape[1]:
+        return np.zeros(len(paths), np.int64), np.ones(len(paths), np.float32)
+    sides = np.exp(found.log_sides.max(1))
+    sums = paths.sums(class_evidence(found.class_logits.astype(np.float32), sides, found.scores))
+    kinds, chances = decide_classes(sums, DRONE_SHARE)
+    given = paths.sums(found.are_known(known_keys)) > 0
+    kinds[given], chances[given] = decide_classes(sums[given], 0)
+    return kinds, chances
 
 
-def _evidence(paths: Paths, settings: StreamSettings) -> np.ndarray:
+def _evidence(paths: Paths, settings: StreamSettings, toll: float = 0.0) -> np.ndarray:
     """Each row's log-odds of a target against clutter, (R,)."""
     found, timeline = paths.found, paths.timeline
-    odds = logit(found.scores.astype(float).clip(1e-3, 1 - 1e-3))
+    odds = logit(found.scores.astype(float).clip(1e-3, 1 - 1e-3)) - toll
     odds += SENSITIVITY_RANGE * (settings.sensitivity - DEFAULT_SENSITIVITY)
     speeds = np.abs(paths.motion.velocities + timeline.common_flights[paths.frames])
     odds -= np.interp(speeds / (3 + 0.25 * paths.sizes), (0.5, 1.5), (STILL_TOLL, MOVING_TOLL))
-    odds += np.where(found.reported | settings.hides(found.boxes), REPORTED, -UNREPORTED)
+    odds += REPORTED * (found.reported | settings.hides(found.boxes))
     # Frames close together repeat each other's errors.
     return odds.clip(max=SUREST) * min(timeline.step * DEFAULT_FRAME_RATE, 2)
 

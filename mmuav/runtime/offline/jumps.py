@@ -11,10 +11,11 @@ REACH = 0.1  # the usual jump, as a share of the frame's longer side
 DRIFT = 0.2  # how much that grows in a second
 
 # In log-odds
-PRIOR = 7.0  # for a match that is perfect in place and looks, in an empty sky
+PRIOR = 5.0  # for a match that is perfect in place and looks, in an empty sky
 GAP_COST = 0.3  # a second
 WITNESS_COST = 2.0  # for each other track, which may be the one, or shows that the camera stood
 BORDER_COST = 3.0  # where one flew out of the frame and the other flew in
+ONLINE_LINK = 3.0
 _RIVALS = 8
 
 
@@ -44,5 +45,16 @@ def link_jumps(paths: Paths, max_gap: float) -> Paths:
         for frames in (heads.frames, tails.frames + 1)
     )
     odds -= WITNESS_COST * ((begun - ended)[[tail.frames, head.frames]].max(0) - 1)
-    odds += likeness(tail, head) - BORDER_COST * (tail.at_border & head.at_border)
+    odds += likeness(tail, head) - BORDER_COST * (tail.at_border & head.at_border) * (far > reach)
+    # What the online tracker joined stays joined, unless a better link takes one of the ends.
+    keys = _usual_keys(paths)
+    odds = np.where(keys[earlier] == keys[later], np.maximum(odds, 0) + ONLINE_LINK, odds)
     return paths.joining(*best_matches((earlier, later), odds * (seconds <= max_gap)))
+
+
+def _usual_keys(paths: Paths) -> np.ndarray:
+    """The online track that gave each track most of its rows, (K,)."""
+    pairs = np.column_stack([paths.tracks, paths.found.keys])
+    pairs, counts = np.unique(pairs, axis=0, return_counts=True)
+    pairs = pairs[np.lexsort((-counts, pairs[:, 0]))]
+    return pairs[pairs[:, 0].searchsorted(np.arange(len(paths))), 1]

@@ -9,18 +9,27 @@ import numpy as np
 from mmuav.errors import InputError
 from mmuav.runtime.offline.filling import FilledRows, fill_and_smooth
 from mmuav.runtime.offline.gathering import gather
-from mmuav.runtime.offline.judging import classify, convincing
+from mmuav.runtime.offline.judging import (
+    CONVINCING,
+    PLAUSIBLE,
+    believed_stretches,
+    classify,
+    reaching,
+)
 from mmuav.runtime.offline.jumps import link_jumps
 from mmuav.runtime.offline.linking import link_by_motion
 from mmuav.runtime.offline.paths import Paths
 from mmuav.runtime.offline.pieces import cut_into_pieces
-from mmuav.runtime.offline.recorder import CONTEXT, Recorder
+from mmuav.runtime.offline.recorder import Recorder
 from mmuav.runtime.offline.refined import RefinedTracks
 from mmuav.runtime.offline.sightings import as_pairs
 from mmuav.runtime.offline.timeline import Timeline
 from mmuav.structures.detections import CLASSES
 from mmuav.structures.settings import StreamSettings
 from mmuav.structures.tracks import Candidates, TrackedFrame, Tracks
+
+LONGEST = 60  # seconds, for any setting
+PREDICTABLE = 5.0  # seconds; across a longer gap, motion says nothing
 
 
 @dataclass(frozen=True)
@@ -33,14 +42,14 @@ class OfflineRefinement:
         smoothing: About the time over which a track's centres are averaged.
     """
 
-    max_gap: float = 5.0
-    max_fill: float = 2.0
+    max_gap: float = 15.0
+    max_fill: float = 1.0
     smoothing: float = 0.1
 
     def __post_init__(self) -> None:
         for name, seconds in vars(self).items():
-            if not (isinstance(seconds, Real) and 0 <= seconds <= CONTEXT):
-                raise InputError(f"{name} is {seconds!r}; it must be from 0 to {CONTEXT:g} seconds")
+            if not (isinstance(seconds, Real) and 0 <= seconds <= LONGEST):
+                raise InputError(f"{name} is {seconds!r}; it must be from 0 to {LONGEST} seconds")
 
     def __call__(self, recorder: Recorder, settings: StreamSettings) -> Iterator[TrackedFrame]:
         """Each recorded frame, without its image, with the refined tracks."""
@@ -51,18 +60,20 @@ class OfflineRefinement:
         if sightings is None:
             return RefinedTracks.none()
         online = Paths(sightings, sightings.keys, timeline)
-        paths = link_by_motion(cut_into_pieces(online), self.max_gap)
-        paths = convincing(gather(paths, online, self.max_gap), settings, known)
+        horizon = min(self.max_gap, PREDICTABLE)
+        paths = link_by_motion(cut_into_pieces(online), horizon)
+        paths = believed_stretches(gather(paths, online, horizon), settings, known)
+        paths = link_jumps(reaching(PLAUSIBLE, paths, settings, known), self.max_gap)
+        paths = reaching(CONVINCING, paths, settings, known)
         if not len(paths):
             return RefinedTracks.none()
-        paths = link_jumps(paths, self.max_gap)
         kinds, chances = classify(paths, known)
         rows = fill_and_smooth(paths, self.max_fill, self.smoothing, known)
         tracks = _as_tracks(rows, timeline, recorder)
         tracks = replace(
             tracks,
             classes=np.array(CLASSES)[kinds][rows.tracks],
-            class_probabilities=chances.astype(np.float32)[rows.tracks],
+            class_probabilities=chances[rows.tracks],
         )
         given_ids = _restore_known(tracks, rows, paths, recorder.known)
 

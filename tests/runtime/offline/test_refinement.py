@@ -104,6 +104,12 @@ def test_a_lone_drone_keeps_its_id_through_a_jerk_that_the_sky_does_not_show():
     assert [found[1][n][0] for n in (39, 40)] == pytest.approx([300, 370], abs=1)
 
 
+def test_an_online_link_across_a_change_of_lens_stays():
+    rows = sightings(1, range(40), (300, 250), sides=(120, 80))
+    rows += sightings(1, range(300, 340), (280, 260), sides=(11, 8))
+    assert list(paths(refined(rows, 340))) == [1]
+
+
 def test_a_drone_that_leaves_is_not_the_one_that_comes_in_elsewhere():
     rows = sightings(1, range(40), lambda n: (520 + 3 * n, 100))
     rows += sightings(2, range(60, 100), lambda n: (3 * (n - 60), 400))
@@ -125,7 +131,7 @@ def test_the_camera_is_taken_out_of_links_and_of_the_velocity_against_the_backgr
 def test_frames_before_confirmation_come_back_and_tracks_that_never_convince_go():
     rows = sightings(1, range(60), east, lambda n: 0.5 if n < 20 else 0.9, lambda n: n >= 22)
     rows += sightings(2, range(60), (500, 400), 0.3, lambda n: n % 10 < 3)
-    rows += sightings(3, [30, 31], (50, 50), 0.8)
+    rows += sightings(3, range(25, 40), lambda n: (5 * n, 50), 0.6)
     found = paths(refined(rows, 60))
     assert list(found) == [1] and list(found[1]) == list(range(60))
 
@@ -145,6 +151,12 @@ def test_smoothing_halves_the_noise_and_short_gaps_are_filled_as_not_seen():
     assert np.std([centre - east(n) for n, centre in paths(frames)[1].items()]) < 0.5
     assert [n for n, tracked in enumerate(frames) if tracked.tracks.seen.all()] == seen
     assert all(len(tracked.tracks) == 1 for tracked in frames)
+
+
+@pytest.mark.parametrize(("faint", "count"), [(True, 100), (False, 85)])
+def test_a_long_gap_is_filled_only_if_the_target_is_often_missed(faint, count):
+    seen = [n for n in range(100) if not (40 <= n < 55 or (faint and n % 5 == 3))]
+    assert len(paths(refined(sightings(1, seen, east), 100))[1]) == count
 
 
 def test_a_drone_that_slips_behind_a_mast_is_not_reported_as_its_last_sliver():
