@@ -56,7 +56,7 @@ def cameras(urls, draw):
     def publish(drones, url, off):
         with av.open(url, "w", format="rtsp", options=dict(rtsp_transport="tcp")) as container:
             stream = container.add_stream("libx264", RATE, dict(tune="zerolatency", g="3"))
-            stream.width, stream.height = 160, 128
+            stream.codec_context.width, stream.codec_context.height = 160, 128
             for index in range(120 * RATE):
                 image = draw(index, drones)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray")))
