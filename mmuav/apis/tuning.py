@@ -20,6 +20,7 @@ from mmuav.errors import InputError
 from mmuav.evaluation.aims import Aim
 from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.models.trackers.context_aware import chosen_scorer
+from mmuav.runtime.parts import PARTS, part_class
 
 SearchSpace = dict[str, tuple[float, float]]
 
@@ -31,6 +32,9 @@ _SEARCH_SPACE: SearchSpace = {
     "metm.max_dormancy": (1.0, 8.0),
     "report.min_presence": (0.2, 0.8),
     "report.max_coast": (0.0, 1.5),
+    "report.confirm": (1.0, 10.0),
+    "report.still_toll": (-1.0, 3.0),
+    "report.moving_toll": (-2.0, 2.0),
 }
 # Against a newborn column, these thresholds are log-odds and not probabilities.
 _LOG_ODDS: SearchSpace = {"idl.match_threshold": (-3.0, 3.0), "idl.wake_threshold": (-3.0, 3.0)}
@@ -123,9 +127,13 @@ def tuned_config(trial: Trial, base: Path, path: Path) -> str:
 
 
 def _setting(tracker: Mapping, name: str) -> Any:
+    """The config's value or, where it leaves a runtime part's setting out, that part's default."""
     value: Any = tracker
     for key in name.split("."):
-        value = value.get(key) if isinstance(value, Mapping) else None
+        if not isinstance(value, Mapping):
+            return None
+        part = part_class(value["type"]) if value.get("type") in PARTS else None
+        value = value.get(key, getattr(part, key, None))
     return value
 
 

@@ -56,12 +56,13 @@ def test_unknown_settings_are_refused(config, tmp_path, capsys, line, message):
 
 
 def test_each_recipe_is_searched_in_its_own_units():
-    default, paper = (
+    default, paper, field = (
         search_space(Config(dict(model=Config.fromfile(BASES / "trackers" / name).to_dict())))
-        for name in ("default.py", "paper.py")
+        for name in ("default.py", "paper.py", "field.py")
     )
     assert default["idl.match_threshold"][0] < 0 < paper["idl.match_threshold"][0]
     assert "report.max_coast" in default.keys() - paper.keys()
+    assert "report.still_toll" in field.keys() - default.keys()
 
 
 def test_aiming_at_false_tracks_silences_a_drone_free_site_but_not_the_drones(

@@ -102,6 +102,26 @@ def swarms(clips: Clips, args: argparse.Namespace) -> Rows:
     yield dict(video="257", tracks=len(np.unique(clips.swarm("257").track(model).ids)))
 
 
+def offline(clips: Clips, args: argparse.Namespace) -> Rows:
+    track = partial(Clip.track, model=clips.model, offline=True)
+    videos = clips.field()
+    results = list(map(track, videos))
+    for clip, result in zip(videos, results, strict=True):
+        scores = summarise([clip], [result])
+        yield dict(video=clip.name) | {key: scores[key] for key in FIELD_COLUMNS}
+    scores = summarise(videos, results)
+    yield dict(video="all") | {key: scores[key] for key in FIELD_COLUMNS}
+    yield dict(video="Halmstad") | on_halmstad(clips, track)
+    plain, occluded = clips.swarm("007"), clips.swarm("007", 1, dict(seed=0))
+    for name, clip, first in (
+        ("007", plain, None),
+        ("007, occluders", occluded, None),
+        ("007, first frame", plain, plain.truth.in_frame(1)),
+    ):
+        yield dict(video=name) | on_swarms([(clip.truth, track(clip, first=first))])
+    yield dict(video="257", tracks=len(np.unique(track(clips.swarm("257")).ids)))
+
+
 def sensitivity(clips: Clips, args: argparse.Namespace) -> Rows:
     for value in (0, 0.25, 0.5, 0.75, 1):
         track = partial(Clip.track, model=clips.model, settings=StreamSettings(sensitivity=value))
@@ -154,7 +174,7 @@ def _hits(clip: Clip) -> Iterator[np.ndarray]:
 
 TABLES = {
     table.__name__: table
-    for table in (field, halmstad, swarms, peers, sensitivity, ablations, reliability)
+    for table in (field, halmstad, swarms, offline, peers, sensitivity, ablations, reliability)
 }
 
 

@@ -13,6 +13,7 @@ from mmuav.io.layouts import video_folder_sequences
 from mmuav.io.sources import open_recorded_frames
 from mmuav.runtime.loop import Detected, detect_frames
 from mmuav.runtime.model import KnownTargets, Model
+from mmuav.runtime.offline.two_passes import refine_frames
 from mmuav.shipped import CONFIGS
 from mmuav.structures.mot_table import MotTable
 from mmuav.structures.settings import StreamSettings
@@ -33,15 +34,25 @@ class Clip:
         return self.labels[self.labels.is_target]
 
     def track(
-        self, model: Model, settings: StreamSettings | None = None, first: MotTable | None = None
+        self,
+        model: Model,
+        settings: StreamSettings | None = None,
+        first: MotTable | None = None,
+        offline: bool = False,
     ) -> MotTable:
         """What `mmuav track` writes."""
-        stream, rows = model.new_stream(settings), []
+        stream = model.new_stream(settings)
         known = None if first is None else KnownTargets(first.boxes, first.ids)
-        for frame, found, info in self.detected:
-            tracks, known = model.advance(stream, frame, found, info, known).tracks, None
-            rows.append((frame.number, tracks.ids, tracks.boxes, tracks.scores))
-        return MotTable.from_frames(rows)
+        results = (
+            model.advance(stream, *detected, None if index else known)
+            for index, detected in enumerate(self.detected)
+        )
+        if offline:
+            results = refine_frames(results, stream.settings, known is not None)
+        return MotTable.from_frames(
+            (each.frame.number, each.tracks.ids, each.tracks.boxes, each.tracks.scores)
+            for each in results
+        )
 
 
 @dataclass
