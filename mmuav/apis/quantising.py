@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -53,14 +54,7 @@ def _quantise(path: Path, samples: list[Feed]) -> None:
     graph = onnx.load(path)
     nodes, outputs = graph.graph.node, {output.name for output in graph.graph.output}
     convolutions = [node for node in nodes if node.op_type == "Conv"]
-    # Centred pixels are int8 already. OpenVINO runs a stem with a zero point in floating point.
-    exact = dict(
-        quant_type=quantization.QuantType.QInt8,
-        scale=np.array(1, np.float32),
-        zero_point=np.array(0, np.int8),
-    )
-    centred = {node.output[0] for node in nodes if node.op_type == "Sub"}
-    stems = {node.input[0]: [exact] for node in convolutions[:1] if node.input[0] in centred}
+    stems = _centre_pixels(graph.graph)
     feeds = iter(samples)
     quantization.quantize_static(
         graph,
@@ -74,3 +68,24 @@ def _quantise(path: Path, samples: list[Feed]) -> None:
         activation_type=quantization.QuantType.QUInt8,
         extra_options=dict(TensorQuantOverrides=stems),
     )
+
+
+def _centre_pixels(graph: Any) -> dict[str, list[dict]]:
+    """Undo the export's `fuse_pixel_scaling`, and give the exact int8 form of the stem's input.
+
+    OpenVINO runs the stem in floating point unless it gets floats, quantised with no zero point.
+    """
+    onnx, quantization = require("onnx"), require("onnxruntime.quantization")
+    fused = next((node for node in graph.node if node.op_type == "DequantizeLinear"), None)
+    if fused is None:
+        return {}
+    (pixels, *terms), (scaled,) = fused.input, fused.output
+    scale, mean = (next(t for t in graph.initializer if t.name == name) for name in terms)
+    centre = onnx.numpy_helper.to_array(mean).astype(np.float32)
+    mean.CopyFrom(onnx.numpy_helper.from_array(centre, mean.name))
+    place, make = list(graph.node).index(fused), onnx.helper.make_node
+    fused.CopyFrom(make("Mul", ["centred", scale.name], [scaled]))
+    graph.node.insert(place, make("Sub", ["floats", mean.name], ["centred"]))
+    graph.node.insert(place, make("Cast", [pixels], ["floats"], to=onnx.TensorProto.FLOAT))
+    exact = dict(scale=onnx.numpy_helper.to_array(scale), zero_point=np.array(0, np.int8))
+    return {scaled: [dict(exact, quant_type=quantization.QuantType.QInt8)]}

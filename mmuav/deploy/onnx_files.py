@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from mmuav.deploy.onnx_rewrites import fuse_pixel_scaling
 from mmuav.extras import require
 from mmuav.models.graphs import Graph
 from mmuav.runtime.description import FORMAT_VERSION
@@ -38,6 +39,7 @@ def write_graph(path: Path, graph: Graph) -> None:
             **(dict(dynamo=False) if has_choice else {}),
         )
     content = onnx.load_from_string(traced.getvalue())
+    fuse_pixel_scaling(content.graph)
     content.model_version = FORMAT_VERSION
     onnx.helper.set_model_props(content, dict(weights=fingerprint(graph)))
     onnx.save(content, path)

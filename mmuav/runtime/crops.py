@@ -25,21 +25,27 @@ def windows_around(boxes: np.ndarray) -> np.ndarray:
 
 def cut_crops(image: np.ndarray, windows: np.ndarray) -> np.ndarray:
     """(N, 32, 32, 4) uint8 from an (H, W, 4) uint8 image and (N, 3) windows."""
-    crops = np.empty((len(windows), CROP_SIDE, CROP_SIDE, 4), np.uint8)
     # Interpolation would skip the pixels of a large window, so that is cut larger and halved.
-    sizes = np.where(windows[:, 2] > 2.25 * CROP_SIDE, 2 * CROP_SIDE, CROP_SIDE)
-    steps = windows[:, 2] / sizes
-    moves = np.zeros((len(windows), 2, 3))
-    moves[:, 0, 0] = moves[:, 1, 1] = steps
-    moves[:, :, 2] = windows[:, :2] + (steps[:, None] - 1) / 2
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for crop, move, size in zip(crops, moves, sizes.tolist(), strict=True):
-        if size == CROP_SIDE:
-            cv2.warpAffine(image, move, (size, size), crop, flags, borderValue=_OUTSIDE)
-        else:
-            large = cv2.warpAffine(image, move, (size, size), None, flags, borderValue=_OUTSIDE)
-            cv2.resize(large, crop.shape[:2], crop, interpolation=cv2.INTER_AREA)
+    large = windows[:, 2] > 2.25 * CROP_SIDE
+    if not large.any():
+        return _sample(image, windows, CROP_SIDE)
+    crops = np.empty((len(windows), CROP_SIDE, CROP_SIDE, 4), np.uint8)
+    crops[~large] = _sample(image, windows[~large], CROP_SIDE)
+    stacked = _sample(image, windows[large], 2 * CROP_SIDE).reshape(-1, 2 * CROP_SIDE, 4)
+    halved = cv2.resize(stacked, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    crops[large] = halved.reshape(-1, *crops.shape[1:])
     return crops
+
+
+def _sample(image: np.ndarray, windows: np.ndarray, side: int) -> np.ndarray:
+    """(N, side, side, 4), in one call: each call makes a thread wait its turn for Python again."""
+    if not len(windows):
+        return np.empty((0, side, side, 4), np.uint8)
+    steps = windows[:, 2, None] / side * (np.arange(side) + 0.5) - 0.5
+    xs, ys = ((windows[:, axis, None] + steps).astype(np.float32) for axis in (0, 1))
+    places = (np.tile(xs, side), ys.repeat(side, 1))  # a row a crop
+    crops = cv2.remap(image, *places, cv2.INTER_LINEAR, borderValue=_OUTSIDE)
+    return crops.reshape(-1, side, side, 4)
 
 
 def encode_boxes(boxes: np.ndarray, windows: np.ndarray) -> np.ndarray:

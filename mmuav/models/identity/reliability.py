@@ -61,7 +61,9 @@ class PairReliability(nn.Module):
 
     def forward(self, scene: Scene, pairs: Pairs, appearance: Tensor) -> Tensor:
         cues = [appearance, pairs.log_fit / 8, pairs.spread.log(), pairs.crowding, pairs.scores]
-        return self.mlp(torch.stack(torch.broadcast_tensors(*cues), -1).detach().clamp(-3, 3))
+        if appearance.ndim > 1:  # all pairs; a list of pairs is spared these operators
+            cues = torch.broadcast_tensors(*cues)
+        return self.mlp(torch.stack(cues, -1).detach().clamp(-3, 3))
 
 
 def _mlp(inputs: int, hidden: int) -> nn.Module:

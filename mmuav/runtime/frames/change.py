@@ -1,5 +1,6 @@
 """The field detectors' input: local contrast, and change against the scene and the sensor."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from mmuav.structures.similarity import Similarity
 NEUTRAL = 128
 SURROUND = 63  # pixels; contrast is against the mean of a square this wide
 _CHANGE_GAIN = 2
+_UNSEEN = 0.1  # pixels; less motion than this is left as it is
 _MIN_SPACING = 0.015  # seconds; bounds the history at any frame rate
 
 
@@ -114,8 +116,11 @@ class ChangeFrames(FrontEnd[RecentFrames]):
 
 def _moved_onto(now: np.ndarray, then: _PastFrame) -> np.ndarray:
     """The earlier frame as the camera would see it now. `now` fills what that leaves bare."""
-    if abs(then.to_now.turn - 1) * max(now.shape) + abs(then.to_now.shift) < 0.1:
+    bend = abs(then.to_now.turn - 1) * max(now.shape)
+    if bend + abs(then.to_now.shift) < _UNSEEN:
         return then.grey
+    if bend < _UNSEEN:
+        return _shifted_onto(now, then.grey, then.to_now.shift_at(now.shape[1] / 2, len(now) / 2))
     return cv2.warpAffine(
         then.grey,
         then.to_now.matrix(),
@@ -123,3 +128,19 @@ def _moved_onto(now: np.ndarray, then: _PastFrame) -> np.ndarray:
         now.copy(),
         borderMode=cv2.BORDER_TRANSPARENT,
     )
+
+
+def _shifted_onto(now: np.ndarray, then: np.ndarray, shift: tuple[float, float]) -> np.ndarray:
+    """What `warpAffine` gives for a plain shift, in a tenth of its time."""
+    x, y = (round(32 * part) / 32 for part in shift)  # as it rounds
+    (left, right), (top, bottom) = (
+        (max(math.ceil(part), 0), min(math.floor(part), 0) + side)
+        for part, side in ((x, now.shape[1]), (y, len(now)))
+    )
+    moved = now.copy()
+    if left < right and top < bottom:
+        middle = ((left + right - 1) / 2 - x, (top + bottom - 1) / 2 - y)
+        moved[top:bottom, left:right] = cv2.getRectSubPix(
+            then, (right - left, bottom - top), middle
+        )
+    return moved
