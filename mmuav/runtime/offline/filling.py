@@ -8,11 +8,13 @@ from mmuav.runtime.model import MAX_EXTRAPOLATION
 from mmuav.runtime.offline.gaps import Guesses, bridge, carry_on, gap_rows
 from mmuav.runtime.offline.hiding import visible_shares
 from mmuav.runtime.offline.paths import Motion, Paths
+from mmuav.runtime.offline.surprises import measure_agility
 
-HIDDEN_SHARE = 0.45  # a target that is less visible is not reported
+HIDDEN_SHARE = 0.5  # a target that is less visible is not reported
 VISIBLE_POWER = 8.0  # how fast a box's weight falls as its target is hidden
+CUT_WEIGHT = 0.02  # of a box that the border cuts
 FARTHEST = 0.25  # box sizes by which smoothing may move a box that is in plain view
-SIZE_SMOOTHING = 3.0  # times that of the centre
+SIZE_SMOOTHING = 2.5  # times that of a usual drone's centre
 SHORT_GAP = 0.2  # seconds
 WEAK_SCORE = 0.4
 FAINT_SHARE = 0.1  # of a track's sightings that are weak, or followed by a miss
@@ -48,11 +50,16 @@ def fill_and_smooth(
     shares = np.where(paths.found.are_known(known_keys), 1, visible_shares(paths))
     shown = shares > HIDDEN_SHARE  # so for each track's largest box, and no track is lost
     paths, shares = paths.only(shown), shares[shown]
-    trust, found = shares**VISIBLE_POWER, paths.found
-    offsets = paths.smoothed(smoothing, trust).centres - found.centres
+    # The border changes a box faster than smoothing can follow, so such a box stays as it is.
+    found, cut = paths.found, paths.cut_by_border
+    trust = np.where(cut, CUT_WEIGHT, shares**VISIBLE_POWER)
+    offsets = (
+        paths.smoothed(smoothing / measure_agility(paths) ** 0.5, trust).centres - found.centres
+    )
     offsets /= np.maximum(np.abs(offsets) / (FARTHEST * paths.sizes / shares + 1), 1)
-    motion = Motion(found.centres + offsets, paths.motion.velocities)
+    motion = Motion(found.centres + offsets * ~cut, paths.motion.velocities)
     sides = paths.smoothed_log_sides(SIZE_SMOOTHING * smoothing, trust)
+    sides[cut] = found.log_sides[cut]
 
     guesses = _guesses(paths, motion, max_fill)
     before, after = guesses.rows, guesses.rows + (guesses.shares > 0)

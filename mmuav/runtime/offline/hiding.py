@@ -26,8 +26,5 @@ def visible_shares(paths: Paths) -> np.ndarray:
         closed = extreme(spaced, 2 * radius + 1, mode="nearest")[places]
     dips = closed - areas
     usual = np.median(dips[paths.found.reported])
-    hidden = dips > STANDS_OUT * usual
-    if (size := paths.timeline.size) is not None:  # the border cuts a box too, and rightly so
-        boxes = paths.found.boxes
-        hidden &= ((boxes[:, :2] > 2) & (boxes[:, 2:] < np.subtract(size, 2))).all(1)
+    hidden = (dips > STANDS_OUT * usual) & ~paths.cut_by_border
     return np.exp(-np.where(hidden, dips - usual, 0))

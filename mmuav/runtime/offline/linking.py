@@ -12,9 +12,9 @@ from mmuav.runtime.offline.surprises import SMALLEST_SCALE, measure_agility, sur
 from mmuav.runtime.steps import Matches
 
 # In log-odds
-PRIOR = -3.0
+PRIOR = -2.0
 GAP_COST = 0.7  # a second
-ONLINE_LINK = 1.5  # for a link that the online tracker made too
+ONLINE_LINK = 2.0  # for a link that the online tracker made too
 VANISHING = 3.0  # for each end at which a plain target would cease in the middle of the frame
 CLEAR_MARGIN = 3.0  # by which a link must beat its rivals to be made in the first rounds
 

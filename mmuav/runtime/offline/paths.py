@@ -17,6 +17,7 @@ MOTION_SMOOTHING = 0.2  # seconds
 SHARP_TURN = 0.01
 JUMP = 0.3
 SCORE_POWER = 2.0
+BORDER = 2.0  # pixels
 
 
 class Motion(NamedTuple):
@@ -135,6 +136,14 @@ class Paths:
     def sizes(self) -> np.ndarray:
         """The geometric mean of width and height in pixels, (R,)."""
         return np.exp(self.found.log_sides.mean(1))
+
+    @cached_property
+    def cut_by_border(self) -> np.ndarray:
+        """Which rows' boxes touch the frame's border, (R,) bool."""
+        boxes, size = self.found.boxes, self.timeline.size
+        if size is None:
+            return np.zeros(len(boxes), bool)
+        return ((boxes[:, :2] < BORDER) | (boxes[:, 2:] > np.subtract(size, BORDER))).any(1)
 
     @cached_property
     def weights(self) -> np.ndarray:

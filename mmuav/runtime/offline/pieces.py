@@ -8,10 +8,10 @@ from mmuav.runtime.offline.neighbours import FrameIndex
 from mmuav.runtime.offline.paths import LOOSE, Motion, Paths
 
 TRUSTED_GAP = 0.2  # seconds; online links across longer gaps are judged again
-CROSSING_DISTANCE = 0.6  # box sizes
+CROSSING_DISTANCE = 0.5  # box sizes
 LONGEST_CROSSING = 2.0  # seconds
 RUN_ON = 0.3  # seconds for which a track that was lost is taken to fly straight on
-CLEAR_SHARE = 0.8  # of a target that is less visible, the box's centre is not the target's
+CLEAR_SHARE = 0.7  # of a target that is less visible, the box's centre is not the target's
 FEWEST_ROWS = 3  # for a velocity
 
 

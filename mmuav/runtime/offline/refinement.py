@@ -39,12 +39,13 @@ class OfflineRefinement:
     Attributes:
         max_gap: The longest time across which two pieces are linked.
         max_fill: The longest gap that gets boxes, if its target was missed and not hidden.
-        smoothing: About the time over which a track's centres are averaged.
+        smoothing: About the time over which a usual drone's centres are averaged. It is
+            lengthened for a recording of steady flight, and shortened for one of agile flight.
     """
 
     max_gap: float = 15.0
     max_fill: float = 1.0
-    smoothing: float = 0.1
+    smoothing: float = 0.12
 
     def __post_init__(self) -> None:
         for name, seconds in vars(self).items():

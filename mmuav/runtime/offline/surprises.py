@@ -10,7 +10,7 @@ SMALLEST_SCALE = 15.0  # pixels; a smaller box says little of how fast its drone
 NEIGHBOURS = 12
 NEIGHBOUR_DISTANCE = 6.0  # box sizes, at which a neighbour's weight halves
 NEIGHBOUR_VELOCITY = 1.0  # box sizes a second, likewise
-OWN_WEIGHT = 0.3  # of the belief that a target shares nothing with its neighbours
+OWN_WEIGHT = 0.7  # of the belief that a target shares nothing with its neighbours
 SHARED_WANDER = 0.7  # the part of a target's manoeuvres that neighbours can tell
 WANDER_BY_SIZE = 0.35  # a usual change of velocity in a second, in box sizes a second
 WANDER_BY_SPEED = 0.15  # and as a share of the speed
@@ -65,7 +65,7 @@ def measure_agility(paths: Paths) -> float:
         return 1.0
     trials = surprises(paths, start[whole], stop[whole])
     ratio = np.percentile(np.abs(trials.turns) ** 2 / trials.wander, 80) / _EIGHTH_DECILE
-    return float(np.clip(ratio, 0.3, 30))
+    return float(np.clip(ratio, 0.2, 30))
 
 
 def _neighbours(paths: Paths, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -169,6 +169,19 @@ def test_a_drone_that_slips_behind_a_mast_is_not_reported_as_its_last_sliver():
     assert min(np.diff(t.tracks.boxes[:, ::2]).min(initial=20) for t in frames) > 17
 
 
+def test_a_box_that_the_border_cuts_is_not_smoothed_past_it():
+    def width(n):
+        return min(20, 3 * n + 2)
+
+    rows = sightings(
+        1, range(50), lambda n: (3 * n + 2 - width(n) / 2, 99), sides=lambda n: (width(n), 14)
+    )
+    edges = np.array([tracked.tracks.boxes[0, ::2] for tracked in refined(rows, 50)])
+    assert edges == pytest.approx(
+        np.array([[max(3 * n - 18, 0), 3 * n + 2] for n in range(50)]), abs=0.5
+    )
+
+
 def test_a_masked_stretch_is_left_out_and_the_id_lives_through_it():
     mask = np.zeros(SIZE[::-1], bool)
     mask[:, 200:299] = mask[350:] = 1
