@@ -21,7 +21,7 @@ from mmuav.structures.tracks import TrackedFrame
 
 # A recording's frames pass from thread to thread in batches, which end at either of these.
 BATCH_FRAMES = 16
-BATCH_PIXELS = 3 * 640 * 512
+BATCH_PIXELS = 2 * 640 * 512
 
 Item = TypeVar("Item")
 Frames = Generator[Frame, None, None]

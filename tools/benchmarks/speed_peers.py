@@ -5,11 +5,8 @@ import subprocess
 import time
 import timeit
 from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from pathlib import Path
-
-import numpy as np
 
 from mmuav.benchmark.peers import Peer
 from mmuav.cli.track_jobs import load_quickly
@@ -17,6 +14,8 @@ from mmuav.io.video import VideoFile
 from mmuav.runtime.loop import detect_frames
 
 RUNS = 20
+PEER_TRACKERS = ("ByteTrack", "C-BIoU")
+TURN_FRAMES = 10
 Clock = Callable[[], float]
 
 # Run by the other Python, with the clock's name, the width and the height. It prints milliseconds.
@@ -64,16 +63,17 @@ def association_ms(name: str, path: Path, length: int | None) -> dict[str, objec
     frames = detect_frames(model, video.frames())
     found = [(boxes, info) for _, boxes, info in islice(frames, length) if boxes is not None]
     frames.close()
-    stream = model.new_stream()
-    steps: dict[str, Callable] = dict(mmuav=partial(model.associate, stream))
-    for peer in ("ByteTrack", "C-BIoU"):
-        update = Peer(peer, video.frame_rate).update
-        steps[peer] = lambda boxes, _, update=update: update(boxes.boxes, boxes.scores)
-    row: dict[str, object] = {"boxes of": name}
-    for tracker, step in steps.items():
-        marks = [time.process_time()]
-        for boxes, info in found:
-            step(boxes, info)
-            marks.append(time.process_time())
-        row[f"{tracker} ms"] = 1000 * np.median(np.diff(marks))
-    return row
+    stream, peers = model.new_stream(), {n: Peer(n, video.frame_rate) for n in PEER_TRACKERS}
+    seconds: dict[str, list[float]] = {tracker: [] for tracker in ("mmuav", *peers)}
+    # They take turns, since a shared machine's speed drifts.
+    for first in range(0, len(found), TURN_FRAMES):
+        for tracker, times in seconds.items():
+            for boxes, info in found[first : first + TURN_FRAMES]:
+                start = time.process_time()
+                if tracker in peers:
+                    peers[tracker].update(boxes.boxes, boxes.scores)
+                else:
+                    model.associate(stream, boxes, info)
+                times.append(time.process_time() - start)
+    medians = {f"{tracker} ms": 1000 * statistics.median(t) for tracker, t in seconds.items()}
+    return {"boxes of": name, **medians}
