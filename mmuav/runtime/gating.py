@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from mmuav.runtime.steps import Matches
-from mmuav.runtime.store import PRESENCE, SIZE, SPREAD
+from mmuav.runtime.store import PRESENCE, SPREAD, longer_sides
 from mmuav.structures.frames import FrameInfo
 
 
@@ -40,7 +40,7 @@ class SpreadGate:
     def reach(
         self, forecast: np.ndarray, gap: np.ndarray, observed: np.ndarray, info: FrameInfo
     ) -> np.ndarray:
-        return self.spreads * forecast[:, SPREAD] + self.sizes * forecast[:, SIZE].max(1)
+        return self.spreads * forecast[:, SPREAD] + self.sizes * longer_sides(forecast)
 
 
 @dataclass
@@ -57,7 +57,7 @@ def crowd_counts(forecast: np.ndarray, pairs: Matches, distances: np.ndarray) ->
     """For each track, soft counts of the detections within a box's width of it, and of the other
     tracks that are as near to those, (M, 2)."""
     found, tracks = pairs
-    sizes = forecast[:, SIZE].max(1)
+    sizes = longer_sides(forecast)
     nearness = np.exp(-(np.minimum(distances / sizes[tracks], 5) ** 2))
     claims = nearness * expit(forecast[tracks, PRESENCE])
     rivals = nearness * (np.bincount(found, claims)[found] - claims)

@@ -96,3 +96,8 @@ def centre_size(boxes: np.ndarray) -> np.ndarray:
     """The inverse of `corners`."""
     sizes = boxes[:, 2:] - boxes[:, :2]
     return np.concatenate([boxes[:, :2] + sizes / 2, sizes], 1)
+
+
+def longer_sides(boxes: np.ndarray) -> np.ndarray:
+    """Of rows that begin with a centre and a size, (M,). `max(1)` takes several times as long."""
+    return np.maximum(boxes[:, 2], boxes[:, 3])

@@ -1,7 +1,6 @@
 """Adds up a track's class logits, and tells drones from birds and aircraft by the sum."""
 
 import numpy as np
-from scipy.special import softmax
 
 from mmuav.structures.detections import CLASSES
 
@@ -25,7 +24,7 @@ def class_evidence(logits: np.ndarray, sides: np.ndarray, weights: np.ndarray) -
         weights: How much each counts, such as its score times its seconds, (N,).
     """
     logits = np.maximum(logits - logits.max(1, keepdims=True), -_MAX_LOGIT_GAP)
-    return np.column_stack([logits, np.log(sides), np.ones(len(sides))]) * weights[:, None]
+    return (np.array([*logits.T, np.log(sides), np.ones(len(sides))]) * weights).T
 
 
 def decide_classes(sums: np.ndarray, drone_share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +34,8 @@ def decide_classes(sums: np.ndarray, drone_share: float) -> tuple[np.ndarray, np
     and one with no evidence none.
     """
     means = sums / np.maximum(sums[:, _WEIGHT, None], 1e-9)
-    chances = softmax(means[:, :_LOG_SIDE], 1)
+    chances = np.exp(means[:, :_LOG_SIDE])  # the logits are bounded, and SciPy's softmax is slow
+    chances /= chances.sum(1, keepdims=True)
     needed = np.interp(
         means[:, _LOG_SIDE], _SIDES, (min(_SHAPELESS_SHARE, drone_share), drone_share)
     )
