@@ -10,6 +10,6 @@ model = dict(
     front_end=dict(type="ChangeFrames", lags=_base_.lags),
     detector=_base_.detector,
     detector_checkpoint="field",
-    test_cfg=dict(calibration=(1.07, 1.25, -2.4)),
+    test_cfg=dict(calibration=(1.0, 1.8, -2.6)),
     tracker=_base_.tracker,
 )

@@ -30,5 +30,6 @@ param_scheduler = [
 ]
 log_processor = dict(by_epoch=False, window_size=100)
 default_hooks = dict(
-    logger=dict(interval=100), checkpoint=dict(by_epoch=False, interval=400, save_best=None)
+    logger=dict(interval=100),
+    checkpoint=dict(by_epoch=False, interval=400, max_keep_ckpts=1, save_best=None),
 )

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+from torch import nn
+
 from mmuav.datasets.base import ClipDataset
 from mmuav.datasets.sequence import VideoSequence
 from mmuav.io.detection_cache import SequenceDetections, write_cache
-from mmuav.models.mot.base import StreamingMOTModel
 from mmuav.runtime.loop import detect_frames
+from mmuav.runtime.model import Model
 
 
-def cache_detections(model: StreamingMOTModel, dataset: ClipDataset, folder: Path) -> None:
+def cache_detections(model: Model, dataset: ClipDataset, folder: Path) -> None:
     """Write what the dataset's option `detections=folder` reads, replacing earlier files.
 
     Only the dataset's own range of frames is searched, with its occluders if it has any.
@@ -18,9 +20,10 @@ def cache_detections(model: StreamingMOTModel, dataset: ClipDataset, folder: Pat
         write_cache(folder / f"{sequence.name}.npz", detect_sequence(model, sequence))
 
 
-def detect_sequence(model: StreamingMOTModel, sequence: VideoSequence) -> SequenceDetections:
+def detect_sequence(model: Model, sequence: VideoSequence) -> SequenceDetections:
     """What the model, in eval mode, would hand its tracker in each frame."""
-    model.eval()
+    if isinstance(model, nn.Module):
+        model.eval()
     frames = (sequence.frame(number) for number in sequence.frames)
     detected = [
         (found, info) for _, found, info in detect_frames(model, frames) if found is not None

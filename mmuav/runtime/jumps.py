@@ -30,8 +30,8 @@ class JumpRecovery:
         reach: The usual length of a jump in pixels, for a frame 640 pixels wide.
         drift: How that grows while a track is hidden, in pixels a square root of a second.
         odds: The log-odds of a match that is perfect in place, size and score, in an empty sky.
-        min_score: Only a track whose usual score has once been this high may jump. Clutter would
-            otherwise hop from window to window.
+        min_score: Only a track whose usual score has once been this high may jump further than its
+            own size. Clutter would otherwise hop from window to window.
         appearance: Log-odds for each unit by which the embeddings' cosine exceeds `neutral_cosine`.
             It must be 0 unless AID is `AppearanceDisambiguation`, which keeps them as they are.
         neutral_cosine: The similarity that is no evidence either way.
@@ -61,7 +61,7 @@ class JumpRecovery:
         doubt = self.witness_cost * reported[settled].sum()
         if doubt > self.odds + self.appearance / 2:
             return matches
-        seeking = (reported | scored.active) & (store.columns["best_score"] > self.min_score)
+        seeking = reported | (scored.active & (store.columns["best_score"] > self.min_score))
         seeking[settled] = False
         rows, columns = (scores > WEAK_SCORE).nonzero()[0], seeking.nonzero()[0]
         if not (len(rows) and 0 < len(columns) <= MAX_SEEKERS):
@@ -104,7 +104,9 @@ class JumpRecovery:
         # A prediction is worth little after a jerk, so the last place counts as much.
         places = (usual[:, CENTRE], scored.forecast[columns, CENTRE])
         distances = np.minimum(*(cdist(observed[:, CENTRE], place) for place in places))
-        odds = self.odds - (distances / spread) ** 2 / 2 - np.log(spread / reach)
+        odds = self.odds - np.log(spread / reach)
+        spread = np.where(store.columns["best_score"][columns] > self.min_score, spread, sides)
+        odds = odds - (distances / spread) ** 2 / 2
 
         resized = cdist(_log_sizes(observed), usual[:, SIZE], "cityblock") / 2
         unlike = 6 * np.maximum(resized - 0.15, 0)

@@ -12,9 +12,10 @@ from mmuav.io.detection_cache import SequenceDetections, read_cache, write_cache
 from mmuav.io.mot_files import MotTable
 
 
+@pytest.mark.parametrize("name", ["compact", "field"])
 @torch.no_grad()
-def test_cached_detections_give_the_tracks_that_the_pixels_give(mot_root, tmp_path):
-    model = load_plain_model("compact")
+def test_cached_detections_give_the_tracks_that_the_pixels_give(name, mot_root, tmp_path):
+    model = load_plain_model(name)
     options = dict(
         data_root=mot_root,
         sequences=["SEQ-02"],

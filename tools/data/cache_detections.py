@@ -6,8 +6,9 @@ from pathlib import Path
 
 from mmdet.registry import DATASETS
 
+from mmuav.apis import load_model
 from mmuav.datasets.caching import cache_detections
-from mmuav.deploy.loading import load_plain_model, read_config
+from mmuav.deploy.loading import read_config
 from mmuav.engine.launch import one_line_errors
 
 
@@ -22,11 +23,13 @@ def cached_datasets(dataset: dict) -> Iterator[dict]:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config", help="the config whose datasets want caches")
-    parser.add_argument("--model", default="compact", help="a shipped model, or a model's config")
+    parser.add_argument(
+        "--model", default="compact", help="a shipped or exported model, or a config"
+    )
     parser.add_argument("--checkpoint")
     args = parser.parse_args(argv)
     with one_line_errors():
-        config, model = read_config(args.config), load_plain_model(args.model, args.checkpoint)
+        config, model = read_config(args.config), load_model(args.model, args.checkpoint)
         for loader in filter(None, map(config.get, ("train_dataloader", "val_dataloader"))):
             for dataset in cached_datasets(loader["dataset"]):
                 pixels = DATASETS.build(dict(dataset, detections=False))

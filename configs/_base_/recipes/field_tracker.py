@@ -64,9 +64,12 @@ train_dataloader = dict(
         ignore_keys=["classes"],
     ),
 )
-val_dataloader = val_evaluator = None
+val_dataloader = dict(
+    dataset=dict(split=None, sequences=["MultiUAV-002"], frame_range=(-150, None))
+)
 
-train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=2)
+train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=2, val_interval=2)
+val_cfg = dict(type="ValLoop")
 test_cfg = dict(type="TestLoop")
 optim_wrapper = dict(
     optimizer=dict(type="Muon", lr=3e-3, weight_decay=0.01),

@@ -1,0 +1,190 @@
+"""What the default tracker does in nearly empty scenes, under a camera that jerks."""
+
+import numpy as np
+import pytest
+
+from mmuav.apis import load_model
+from mmuav.io.frames import Frame
+from mmuav.runtime.model import KnownTargets
+from mmuav.structures.detections import Detections
+from mmuav.structures.frames import FrameInfo
+from mmuav.structures.settings import StreamSettings
+from mmuav.structures.similarity import Similarity
+
+SIZE = (640, 512)
+DRONE, BIRD, DOUBTFUL = [4, 0, 0, 0], [0, 4, 0, 0], [0, 1.5, 0, 0]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("field")
+
+
+def boxes(centres, score=0.9, size=(16, 10), looks=None, logits=None):
+    centres, half = np.array(centres, np.float32).reshape(-1, 2), np.float32(size) / 2
+    return Detections(
+        np.hstack([centres - half, centres + half]),
+        np.broadcast_to(np.float32(score), len(centres)),
+        None if looks is None else np.eye(16, dtype=np.float32)[looks],
+        None if logits is None else np.array(logits, np.float32),
+    )
+
+
+def track(model, frames, motions=None, known=None, **settings):
+    stream, results = model.new_stream(StreamSettings(**settings)), []
+    for index, found in enumerate(frames):
+        info = FrameInfo(SIZE, 0.04)
+        if motions:
+            info = FrameInfo(SIZE, 0.04, motions[index].shift_at(320, 256), motions[index].matrix())
+        frame = Frame.at_rate(index + 1, 25)
+        results.append(model.advance(stream, frame, found, info, None if index else known).tracks)
+    return results
+
+
+def all_ids(results):
+    return {int(number) for tracks in results for number in tracks.ids}
+
+
+def centres_of(tracks):
+    return (tracks.boxes[:, :2] + tracks.boxes[:, 2:]) / 2
+
+
+def id_at(tracks, centre):
+    distances = np.linalg.norm(centres_of(tracks) - centre, axis=1)
+    assert distances.min() < 3
+    return tracks.ids[distances.argmin()]
+
+
+@pytest.mark.parametrize("step", [0, 2, 40])
+def test_a_box_scored_09_is_reported_by_its_second_frame(model, step):
+    assert len(track(model, [boxes([(100 + step * t, 200)]) for t in range(2)])[1]) == 1
+
+
+def test_weak_boxes_add_up_along_a_path_but_not_in_one_place(model):
+    results = track(model, [boxes([(100 + 2 * t, 200), (400, 400)], 0.4) for t in range(150)])
+    assert all_ids(results) == {1}
+    assert id_at(results[-1], (398, 200)) == 1
+
+
+def test_a_track_that_lost_its_drone_does_not_coast_on(model):
+    results = track(model, [boxes([(100 + 2 * t, 200)] if t < 50 else []) for t in range(100)])
+    assert len(results[49]) == 1 and not all_ids(results[54:])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_lone_drone_keeps_its_id_through_jerks_of_70_pixels_in_clear_sky(model, seed):
+    rng, place, path = np.random.default_rng(seed), np.array([320.0, 256]), []
+    for t in range(90):
+        angle = rng.uniform(0, 2 * np.pi)
+        place = place + rng.normal(0, 0.5, 2)
+        place += 70 * np.array([np.cos(angle), np.sin(angle)]) * (t in (30, 31, 60))
+        path.append(place)
+    results = track(model, [boxes([place]) for place in path])
+    assert [tracks.ids.tolist() for tracks in results[1:]] == [[1]] * 89
+    np.testing.assert_allclose([centres_of(r)[0] for r in results[1:]], path[1:], atol=7)
+
+
+def test_a_drone_that_flies_three_box_lengths_a_frame_is_one_track(model):
+    results = track(model, [boxes([(20 + 36 * t, 100 + 9 * t)], size=(12, 8)) for t in range(17)])
+    assert all_ids(results) == {1} and len(results[-1]) == 1
+
+
+def test_a_change_of_lens_keeps_the_id(model):
+    sizes = [(120, 70)] * 30 + [(12, 8)] * 30 + [(120, 70)] * 30
+    assert all_ids(track(model, [boxes([(300, 250)], size=size) for size in sizes])) == {1}
+
+
+def test_after_a_jerk_two_drones_are_told_apart_by_their_looks(model):
+    before = boxes([(300, 200), (300, 240)], looks=[0, 1])
+    after = boxes([(370, 228), (370, 212)], looks=[0, 1])  # each lands nearer the other's place
+    results = track(model, [before] * 30 + [after] * 5)
+    assert id_at(results[-1], (370, 228)) == id_at(results[29], (300, 200))
+    assert id_at(results[-1], (370, 212)) == id_at(results[29], (300, 240))
+
+
+def test_a_drone_does_not_take_the_id_of_one_that_has_gone(model):
+    frames = [boxes([(300 + t, 200), (100 + t, 230)][: 1 + (t < 40)]) for t in range(100)]
+    frames[70] = boxes([])
+    results = track(model, frames)
+    assert id_at(results[-1], (399, 200)) == id_at(results[20], (320, 200))
+
+
+def test_a_speck_on_the_sensor_goes_and_a_followed_drone_stays(model):
+    rng, frames, motions, offset = np.random.default_rng(0), [], [], np.zeros(2)
+    for t in range(150):
+        jerk = rng.choice([-12, 12], 2) * (t % 15 == 14)
+        offset = 0.8 * offset + jerk + rng.normal(0, 0.3, 2)  # the turret brings it back
+        frames.append(boxes([offset + np.array([320, 256]), (100, 400)], size=(6, 6)))
+        motions.append(Similarity(1, complex(*jerk) + 2))
+    results = track(model, frames, motions)
+    assert len(results[5]) == 2
+    assert [tracks.ids.tolist() for tracks in results[90:]] == [
+        [id_at(results[5], (320, 256))]
+    ] * 60
+
+
+@pytest.mark.parametrize("turn", [1.12, np.exp(0.12j)])
+def test_a_swarm_keeps_its_ids_through_a_sudden_zoom_or_roll(model, turn):
+    middle = 320 + 256j
+    points = middle + (np.arange(-6, 7)[:, None] * 24 + np.arange(-3, 4) * 24j).ravel()
+    moved, still = middle + turn * (points - middle), Similarity()
+    frames = [boxes(np.c_[p.real, p.imag], size=(8, 6)) for p in [points] * 20 + [moved] * 3]
+    results = track(
+        model, frames, [still] * 20 + [Similarity(turn, middle * (1 - turn)), still, still]
+    )
+    for before, after in zip(points, moved, strict=True):
+        assert id_at(results[-1], (after.real, after.imag)) == id_at(
+            results[19], (before.real, before.imag)
+        )
+
+
+def test_a_bird_is_reported_only_among_all_classes(model):
+    frames = [boxes([(100 + t, 100), (100 + t, 300)], logits=[DRONE, BIRD]) for t in range(30)]
+    frames[20].class_logits[:] = BIRD, DRONE  # one frame does not outvote a track
+    drones, everything = track(model, frames), track(model, frames, classes="all")
+    assert all_ids(drones) == {1} and id_at(drones[20], (120, 100)) == 1
+    last = everything[-1]
+    assert last.classes[centres_of(last)[:, 1].argsort()].tolist() == ["drone", "bird"]
+    assert (last.class_probabilities > 0.9).all()
+
+
+@pytest.mark.parametrize(("side", "tracks"), [(5, 1), (20, 0)])
+def test_a_doubtful_target_counts_as_a_drone_only_if_it_is_tiny(model, side, tracks):
+    frames = [boxes([(100 + t, 100)], size=(side, side), logits=[DOUBTFUL]) for t in range(20)]
+    assert len(track(model, frames)[-1]) == tracks
+
+
+def swarm_at(t, count):
+    return np.c_[60 + 50 * np.arange(count) + t, 100 + 30 * np.arange(count)]
+
+
+@pytest.mark.parametrize("size", [(13, 7), (20, 14)])
+def test_boxes_follow_the_convention_of_the_first_frames_labels(model, size):
+    known = KnownTargets(boxes(swarm_at(0, 8) + 1, size=size).boxes, np.arange(11, 19))
+    results = track(model, [boxes(swarm_at(t, 8)) for t in range(30)], known=known)
+    np.testing.assert_allclose(results[0].boxes, known.boxes, atol=0.01)
+    assert results[-1].ids.tolist() == list(range(11, 19))
+    np.testing.assert_allclose(
+        results[-1].boxes, boxes(swarm_at(29, 8) + 1, size=size).boxes, atol=0.4
+    )
+
+
+def test_too_few_labels_change_nothing(model):
+    known = KnownTargets(boxes(swarm_at(0, 3), size=(13, 7)).boxes, np.arange(3))
+    results = track(model, [boxes(swarm_at(t, 3)) for t in range(50)], known=known)
+    np.testing.assert_allclose(results[-1].boxes, boxes(swarm_at(49, 3)).boxes, atol=0.4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_whatever_it_is_given_ids_are_unique_and_the_order_of_boxes_does_not_matter(model, seed):
+    rng, frames = np.random.default_rng(seed), []
+    for count in rng.integers(0, 6, 60):
+        centres, sizes = rng.uniform(-20, 200, (count, 2)), 2 ** rng.uniform(0, 7, (count, 2))
+        looks, logits = rng.integers(3, size=count), rng.normal(0, 3, (count, 4))
+        frames.append(boxes(centres, rng.random(count) ** 0.3, sizes, looks, logits))
+    results = track(model, frames, classes="all")
+    shuffled = track(model, [found[rng.permutation(len(found))] for found in frames], classes="all")
+    assert all_ids(results)
+    for tracks, other in zip(results, shuffled, strict=True):
+        assert len(set(tracks.ids)) == len(tracks) and np.isfinite(tracks.boxes).all()
+        np.testing.assert_equal(vars(other), vars(tracks))
