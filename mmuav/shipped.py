@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-SHIPPED_MODELS = ("compact", "nano")
-DEFAULT_MODEL = "compact"
+SHIPPED_MODELS = ("field", "field-nano", "compact", "nano")
+DEFAULT_MODEL = "field"
+_FIRST_MODELS = ("compact", "nano")
 
 _PACKAGE = Path(__file__).parent
 CONFIGS = _PACKAGE / ".mim" / "configs"
@@ -11,8 +12,10 @@ CONFIGS = _PACKAGE / ".mim" / "configs"
 
 def config_path(name: str | Path) -> Path:
     """A shipped model's config. Any other name is taken as a path."""
-    if name in SHIPPED_MODELS:
+    if name in _FIRST_MODELS:
         return CONFIGS / "context_aware" / f"context-aware_{name}_swarm.py"
+    if name in SHIPPED_MODELS:
+        return CONFIGS / "field" / f"context-aware_{name}_public.py"
     return Path(name)
 
 
@@ -20,7 +23,7 @@ def weights_path(name: str | Path) -> Path:
     """A shipped model's weights. Any other name is taken as a path."""
     if name not in SHIPPED_MODELS:
         return Path(name)
-    suffix = ".pth" if name in ("compact", "nano") else ".safetensors"  # those two came first
+    suffix = ".pth" if name in _FIRST_MODELS else ".safetensors"
     return _PACKAGE / "weights" / f"{name}{suffix}"
 
 

@@ -1,0 +1,76 @@
+"""The field detectors, with their weights, on drawn scenes."""
+
+import cv2
+import numpy as np
+import pytest
+
+from mmuav.apis import Tracker, load_model
+from mmuav.runtime.frames.change import NEUTRAL, ChangeFrames
+from mmuav.simulation.birds import draw_bird
+from mmuav.simulation.sprites import draw_sprite, paste, through_camera
+from mmuav.structures.similarity import Similarity
+
+
+@pytest.fixture(scope="module", params=["field", "field-nano"])
+def model(request):
+    return load_model(request.param)
+
+
+def flight(sprites, contrast, size=(400, 300), length=12):
+    rng = np.random.default_rng(0)
+    for t in range(length):
+        image = np.full(size[::-1], 90 if contrast > 0 else 190, np.float32)
+        paste(image, sprites[t % len(sprites)], np.array(size) / 2 + [2 * t, 0], contrast)
+        yield (image + rng.normal(0, 1, image.shape)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("contrast", [110, -110], ids=["thermal", "daylight"])
+@pytest.mark.parametrize("width", [3, 12, 45, 90, 150])
+def test_a_drone_of_any_size_is_one_box(model, width, contrast):
+    sprite = through_camera(draw_sprite(np.random.default_rng(1)), width, 0.6, 0)
+    tracker = Tracker(model)
+    results = [tracker.update(image) for image in flight([sprite], contrast)]
+    assert {int(number) for tracks in results for number in tracks.ids} == {1}
+    ((left, top, right, bottom),) = results[-1].boxes
+    np.testing.assert_allclose(
+        [(left + right) / 2, (top + bottom) / 2], [222, 150], atol=1 + width / 10
+    )
+    assert right - left == pytest.approx(sprite.size[0], rel=0.3, abs=2)
+
+
+def test_a_flapping_bird_is_no_drone(model):
+    poses = draw_bird(np.random.default_rng(1000))
+    sprites = [
+        through_camera(pose, pose.size[0] * 24 / poses[0].size.max(), 0.6, 0) for pose in poses
+    ]
+    drones, everything = Tracker(model), Tracker(model, classes="all")
+    for image in flight(sprites, 110):
+        hidden, shown = drones.update(image), everything.update(image)
+    assert not len(hidden) and shown.classes.tolist() == ["bird"]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 300), (47, 49), (65, 33)])
+def test_an_empty_frame_of_any_size_has_no_track(model, size):
+    tracker = Tracker(model)
+    assert not any(len(tracker.update(np.full(size, 80, np.uint8))) for _ in range(3))
+
+
+@pytest.mark.parametrize(
+    ("turn", "shift"), [(1, 40 - 25j), (1.02, 0), (np.exp(0.02j), 0), (0.99 * np.exp(-0.01j), 6j)]
+)
+def test_the_front_end_reads_and_cancels_shift_zoom_and_roll(turn, shift):
+    noise = np.random.default_rng(0).normal(0, 1, (512, 640))
+    scene = (
+        128 + 200 * cv2.GaussianBlur(noise, (0, 0), 3) + 600 * cv2.GaussianBlur(noise, (0, 0), 14)
+    )
+    scene = scene.clip(0, 255).astype(np.uint8)
+    motion = Similarity(turn, shift + (320 + 256j) * (1 - turn))
+    moved = cv2.warpAffine(scene, motion.matrix(), (640, 512), borderMode=cv2.BORDER_REFLECT)
+    front_end = ChangeFrames((0.2, 0.6))
+    state = front_end.new_state()
+    front_end.prepare(state, scene, 0.04)
+    prepared = front_end.prepare(state, moved, 0.04)
+    np.testing.assert_allclose(prepared.info.camera_shift, (shift.real, shift.imag), atol=0.3)
+    assert Similarity.from_matrix(prepared.info.camera_warp).turn == pytest.approx(turn, abs=0.002)
+    _, aligned, _, unaligned = np.abs(prepared.pixels - np.float32(NEUTRAL)).mean((0, 1))
+    assert aligned < unaligned / 5
