@@ -66,7 +66,7 @@ def test(config: Config, weights: Path, output: Path) -> None:
     init_default_scope(config.default_scope)
     model = MODELS.build(config.model)
     _load_shared(model, weights)
-    model.to(get_device()).eval()
+    model.eval()
     dataset = DATASETS.build(config.test_dataloader.dataset)
     evaluator = Evaluator(dict(config.test_evaluator, result_dir=str(output.parent / "tracks")))
     # The detections are cached, so a Runner would take about as long to start as this to finish.

@@ -33,7 +33,10 @@ class PackClip:
                 elif entry is not None:
                     sample.set_field(entry, key, field_type="metainfo")
         inputs = _stack(images) if images else torch.empty(len(samples), 0, 0, 0, dtype=torch.uint8)
-        return dict(inputs=inputs, data_samples=TrackDataSample(video_data_samples=samples))
+        # mmdet's setter prints the first sample to a string, which takes longer than tracking it.
+        packed = TrackDataSample(video_data_samples=[DetDataSample()])
+        packed.video_data_samples[:] = samples
+        return dict(inputs=inputs, data_samples=packed)
 
 
 def _instance_data(columns: dict[str, np.ndarray], labelled: bool) -> InstanceData:

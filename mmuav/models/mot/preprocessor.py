@@ -11,7 +11,7 @@ from torch import Tensor
 
 @MODELS.register_module()
 class ClipDataPreprocessor(BaseDataPreprocessor):
-    """Moves clips to the device as they are; the model calls `normalise` after its front end.
+    """Moves training clips to the device; the model calls `normalise` after its front end.
 
     Args:
         mean: Subtracted from each channel.
@@ -35,6 +35,10 @@ class ClipDataPreprocessor(BaseDataPreprocessor):
         self.register_buffer("std", torch.tensor(std).float().view(-1, 1, 1), persistent=False)
         self.bgr_to_rgb = bgr_to_rgb
         self.pad_size_divisor = pad_size_divisor
+
+    def forward(self, data: dict, training: bool = False) -> dict:
+        # Tracking starts on the host. And a move rebuilds every sample, which is slow.
+        return self.cast_data(data) if training and self.device.type != "cpu" else data
 
     def normalise(self, frames: Tensor) -> Tensor:
         """(B, C, H, W) uint8 to padded float32."""
