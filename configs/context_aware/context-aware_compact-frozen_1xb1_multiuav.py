@@ -7,6 +7,8 @@ _base_ = ["../_base_/models/compact.py", "../_base_/recipes/identity_paper.py"]
 
 model = dict(detector_checkpoint="compact", freeze_detector=True, tracker=_base_.tracker)
 model["tracker"].merge(dict(channels=32, embedding=dict(feature_channels=16), aid=dict(window=8)))
+# It stands in for a DETR, whose queries carry their position.
+model["tracker"]["position"] = dict(type="SinePosition")
 
 train_dataloader = dict(
     num_workers=0,
@@ -22,6 +24,6 @@ val_dataloader = val_evaluator = val_cfg = None
 test_dataloader = dict(dataset=dict(sequences=["MultiUAV-007"], split=None))
 
 optim_wrapper = dict(optimizer=dict(lr=5e-3), clip_grad=dict(max_norm=1.0), paramwise_cfg=None)
-param_scheduler = [dict(type="CosineAnnealingLR", convert_to_iter_based=True, T_max=6, end=6)]
-train_cfg = dict(max_epochs=6)
+param_scheduler = [dict(type="CosineAnnealingLR", convert_to_iter_based=True, T_max=2, end=2)]
+train_cfg = dict(max_epochs=2)
 default_hooks = dict(logger=dict(interval=20), checkpoint=dict(save_best=None, rule=None))

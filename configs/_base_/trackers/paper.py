@@ -1,15 +1,19 @@
-"""The equations as printed, with Table 4's values. Its frames are 25ths of a second here."""
+"""The equations as printed, with Table 4's values. Its frames are 25ths of a second here.
+
+docs/method.md lists the values that the paper leaves open.
+"""
 
 tracker = dict(
     type="ContextAwareTracker",
     channels=256,
     embedding=dict(type="DetectionEmbedding", feature_channels=256, with_geometry=False),
-    encoder=dict(type="ContextAwareIdentityEncoder", num_tokens=60),
-    motion=dict(type="RawDifferences", sigma=1.0, sigma_0=1.0, sigma_v=2.5, sigma_a=2.5),
+    encoder=dict(type="ContextAwareIdentityEncoder", num_tokens=60, start_as_identity=True),
+    motion=dict(type="RawDifferences", sigma=0.25, sigma_0=0.5, sigma_v=7.5, sigma_a=15.0),
     aid=dict(
         type="AdaptiveIdentityDisambiguation",
         window=29,
         reliability=dict(type="FrameReliability", hidden_channels=128),
+        start_as_identity=True,
     ),
     metm=dict(
         type="MotionEvolutionMemory",

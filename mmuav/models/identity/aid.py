@@ -19,6 +19,8 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         window: T, how many of a track's latest detections the attention covers.
         appearance: Use the appearance pathway.
         motion: Use the motion pathway.
+        start_as_identity: The projections of Eq. 5 and 9 at first change nothing. Eq. 10 then
+            compares embeddings from the first step, and Eq. 7 passes over those from before a gap.
     """
 
     def __init__(
@@ -28,6 +30,7 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         window: int = 29,
         appearance: bool = True,
         motion: bool = True,
+        start_as_identity: bool = False,
     ) -> None:
         super().__init__()
         if not (appearance or motion):
@@ -39,6 +42,9 @@ class AdaptiveIdentityDisambiguation(nn.Module):
         self.positions = nn.Parameter(torch.randn(window, channels) * 0.02)  # rho, oldest first
         self.detection_query = nn.Linear(channels, channels)
         self.reliability = MODELS.build(dict(reliability, channels=channels))
+        if start_as_identity:
+            for weight in (*self.query_key_value.weight.data.chunk(3), self.detection_query.weight):
+                nn.init.eye_(weight)
 
     def remember(self, history: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor]:
         """Attend from each track's newest embedding to its window (Eq. 5-8).

@@ -28,15 +28,19 @@ class ScoredPairs:
 
 
 def score_losses(pairs: ScoredPairs) -> tuple[Tensor, Tensor]:
-    """For scores as printed: cross-entropy on Eq. 17, and binary cross-entropy on Eq. 28.
+    """For scores as printed: binary cross-entropy on Eq. 17, and on Eq. 28.
 
     Both are averaged over correct pairs, as wrong ones outnumber them by the size of the swarm.
+    L_AID needs its negatives: without them a newcomer also scores 1 with the nearest track.
+    L_METM leaves out the detections that an active track owns. Eq. 30 gives those to it anyway, and
+    as negatives they would drive every score of Eq. 28 under theta_wake.
     """
     log_scores = pairs.log_scores.clamp(-LOG_LIMIT, -1e-6)
     errors = -torch.where(pairs.correct, log_scores, (-log_scores.expm1()).log())
-    continued, dormant = pairs.correct & pairs.active, ~pairs.active
+    continued = pairs.correct & pairs.active
+    dormant = ~pairs.active & ~torch.isin(pairs.detections, pairs.detections[continued])
     return (
-        errors[continued].sum() / continued.sum().clamp(min=1),
+        errors[pairs.active].sum() / continued.sum().clamp(min=1),
         errors[dormant].sum() / (dormant & pairs.correct).sum().clamp(min=1),
     )
 

@@ -10,7 +10,7 @@ from mmuav.models.identity.pairs import Pairs, Scene
 from mmuav.models.identity.scorers import Scorer
 from mmuav.models.motion.base import FrameFacts, MotionModel, Neighbours, Observation
 from mmuav.runtime.steps import IMPOSSIBLE
-from mmuav.runtime.store import SIZE
+from mmuav.runtime.store import CENTRE, SIZE
 
 
 class AssociationNetwork(nn.Module):
@@ -25,10 +25,12 @@ class AssociationNetwork(nn.Module):
         aid: dict | None,
         metm: dict | None,
         scorer: dict,
+        position: dict | None = None,
     ) -> None:
         super().__init__()
         self.channels = channels
         self.embedding = MODELS.build(dict(embedding, channels=channels))
+        self.position = MODELS.build(dict(position, channels=channels)) if position else None
         self.encoder = MODELS.build(dict(encoder, channels=channels))
         self.motion: MotionModel = MODELS.build(motion)
         self.idl = MODELS.build(scorer)  # under the name that checkpoints hold
@@ -38,6 +40,11 @@ class AssociationNetwork(nn.Module):
     @property
     def scorer(self) -> Scorer:
         return self.idl
+
+    def embed(self, boxes: Tensor, scores: Tensor, features: Tensor) -> Tensor:
+        """f of Eq. 2, (N, C), from (N, 4) centre-size boxes, (N, 1) scores and (N, F) features."""
+        embeddings = self.embedding(boxes[:, SIZE], scores, features)
+        return embeddings + self.position(boxes[:, CENTRE]) if self.position else embeddings
 
     def predict(self, motion: Tensor, hidden_for: Tensor, elapsed: Tensor) -> Tensor:
         """See `MotionModel.predict`."""
@@ -67,7 +74,7 @@ class AssociationNetwork(nn.Module):
             track_index: (P,).
         """
         boxes, scores = detections.split([4, 1], 1)
-        encoded = self.encoder.encode_detections(self.embedding(boxes[:, SIZE], scores, features))
+        encoded = self.encoder.encode_detections(self.embed(boxes, scores, features))
         scene = Scene(boxes, scores[:, 0], encoded, predicted, track_facts[:, 0])
 
         def gather(detection_rows: Tensor, track_rows: Tensor) -> Pairs:
@@ -118,7 +125,7 @@ class AssociationNetwork(nn.Module):
         """
         observed = Observation.from_columns(observations, Neighbours(*neighbours))
         motion = self.motion.correct(predicted, observed, FrameFacts.from_vector(frame))
-        embeddings = self.embedding(observed.boxes[:, SIZE], observed.scores, features)
+        embeddings = self.embed(observed.boxes, observed.scores, features)
         encoded = self.encoder.encode_tracks(embeddings, tokens)
         new_history, new_summary = self.aid.remember(history, encoded)
         seen, missed = observed.seen, 1 - observed.seen  # quicker than `where` in every runtime

@@ -50,6 +50,7 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         gate: Which pairs are scored. By default the scorer's choice.
         second_pass: Revises the decisions, as `JumpRecovery` does.
         duplicate_iou: A detection starts no track if a matched or better one overlaps it by more.
+        position: Adds a code of its place to a detection's vector. None does not.
     """
 
     def __init__(
@@ -70,11 +71,13 @@ class ContextAwareTracker(OnlineTracker[TrackerState]):
         gate: dict | None = None,
         second_pass: dict | None = None,
         duplicate_iou: float | None = None,
+        position: dict | None = None,
     ) -> None:
         super().__init__()
         scorer = chosen_scorer(idl, scorer)
         idl = {key: value for key, value in idl.items() if key != _SCORER_FLAG}
-        network = AssociationNetwork(channels, embedding, encoder, motion, aid, metm, scorer)
+        parts = (embedding, encoder, motion, aid, metm, scorer, position)
+        network = AssociationNetwork(channels, *parts)
         if idl.get("type") in (None, "IdentityDecisionLayer"):
             idl["type"] = network.scorer.decision_layer
         self.network = network

@@ -203,12 +203,23 @@ def test_iou_of_nested_and_of_shifted_boxes():
     assert centre_size_iou(T([0.0, 0, 4, 4]), others).tolist() == approx([1 / 4, 1 / 7, 0])
 
 
-def test_printed_scores_train_by_cross_entropy_and_binary_cross_entropy():
-    active, correct = T([True, True, False, False]), T([True, False, True, False])
-    pairs = ScoredPairs(
-        T([0.8, 0.2, 0.5, 0.1]).log(), T([0, 0, 1, 0]), T([0, 1, 2, 2]), active, correct
+def test_printed_scores_train_by_binary_cross_entropy_and_metm_only_on_free_detections():
+    # Detection 0 continues active track 0, detection 1 wakes track 1, and detection 2 is new.
+    scores = T([[0.8, 0.9], [0.3, 0.5], [0.6, 0.1]]).flatten()
+    detections, tracks = torch.cartesian_prod(torch.arange(3), torch.arange(2)).T
+    pairs = ScoredPairs(scores.log(), detections, tracks, tracks == 0, detections == tracks)
+    expected = [-math.log(0.8 * 0.7 * 0.4), -math.log(0.5 * 0.9)]
+    assert [loss.item() for loss in score_losses(pairs)] == approx(expected, abs=1e-5)
+
+
+def test_position_codes_are_alike_by_their_offset_wherever_they_are():
+    code = build("SinePosition", channels=32, amplitude=1.0)
+    offsets = T([[0.0, 0], [2, 1], [15, -10], [200, 90]])
+    here, there = (
+        code(place + offsets) @ code(place)[0] for place in T([[[5.0, 9]], [[400, 333]]])
     )
-    assert [loss.item() for loss in score_losses(pairs)] == approx([0.223144, 0.798508], abs=1e-5)
+    assert here.tolist() == approx(there.tolist(), abs=1e-3)
+    assert here[0].item() == approx(16) and (here.diff() < 0).all()
 
 
 def test_odds_train_on_the_exact_chance_of_each_assignment():
