@@ -83,6 +83,12 @@ def search_space(config: Config) -> SearchSpace:
     return dict(space)
 
 
+def tunable_settings(config: Config) -> dict[str, tuple[float, float, float]]:
+    """The config's own, the lowest and the highest value of each setting in its search space."""
+    tracker = config.model.tracker
+    return {name: (_setting(tracker, name), *ends) for name, ends in search_space(config).items()}
+
+
 def search(
     config: Config, model: StreamingMOTModel, trials: int, aim: Aim | None = None
 ) -> Iterator[Trial]:

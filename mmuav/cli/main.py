@@ -21,6 +21,7 @@ COMMAND_MODULES: tuple[str, ...] = (
     "demo",
     "export",
     "benchmark",
+    "compare",
     "features",
 )
 
