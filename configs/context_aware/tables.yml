@@ -1,6 +1,7 @@
 # The identity paper's tables for `mmuav benchmark`. `paper` holds the paper's figures, not ours.
 # `weights`: the row differs only at test time, and shares that config's training.
 # `learns: false`: its tracker has nothing to train, so on a frozen detector it runs once.
+# `checkpoint`: the row tests that shipped model's weights.
 
 identity-5:
   <<: &track3
@@ -202,12 +203,31 @@ identity-12:
   rows:
     - name: Global search
       config: ablations/global-search_multiuav.py
-      weights: *full
       paper: [54.3, 68.7, 40.9, 55.3, 1248, 2175]
     - name: Fixed radius
       config: ablations/fixed-radius_multiuav.py
-      weights: *full
       paper: [57.9, 73.1, 45.2, 59.0, 938, 1739]
     - name: Learned radius
       config: *full
       paper: [63.6, 78.1, 50.3, 64.1, 513, 826]
+
+identity-ladder:
+  data_root: data/MultiUAV
+  base: &narrow context-aware_compact-frozen_1xb1_multiuav.py
+  compact: *narrow
+  title: From the paper's recipe to compact's
+  note: >-
+    Not one of the paper's tables. Each row keeps the changes of those above it.
+  columns: [HOTA, DetA, AssA, IDF1, IDs, Frag]
+  rows:
+    - { name: The paper's recipe, config: *narrow }
+    - { name: Only near pairs, config: ladder/ladder-02_near-pairs.py }
+    - { name: Log-odds scores, config: ladder/ladder-03_log-odds.py }
+    - { name: Learned filter, config: ladder/ladder-04_learned-filter.py }
+    - { name: Camera compensation, config: ladder/ladder-05_camera.py }
+    - { name: Weak detections, config: &weak ladder/ladder-06_weak-detections.py }
+    - { name: Filtered boxes and coasting, config: ladder/ladder-07_filtered-boxes.py, weights: *weak }
+    - { name: Learned decay and no MAS cut-off, config: ladder/ladder-08_long-memory.py }
+    - { name: Reliability for each pair, config: ladder/ladder-09_pair-reliability.py }
+    - { name: Embedding of the box alone, config: &default ladder/ladder-10_box-embedding.py }
+    - { name: Compact's own training, config: *default, checkpoint: compact }

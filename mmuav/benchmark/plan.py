@@ -63,9 +63,12 @@ class Plan:
         if row.config is None or row.weights is None:
             return None if occluded else self._scores_of_files(table, row)
         config = self.config(table, row.config)
-        if not row.learns and _is_frozen(config):
+        if row.checkpoint or (not row.learns and _is_frozen(config)):
             seed = 0
-        weights = self._weights(table, row.weights, seed)
+        if row.checkpoint:
+            weights = weights_path(row.checkpoint)
+        else:
+            weights = self._weights(table, row.weights, seed)
         config.merge_from_dict(_without("train") | _without("val"))
         config.update(optim_wrapper=None, param_scheduler=None)
         dataset = config.test_dataloader.dataset
@@ -76,7 +79,7 @@ class Plan:
             dataset.first_frame = dataset.get("first_frame") or True
         name = self._name(table, row.config) + _seed_name(seed)
         name += "_occluded" if occluded else ""
-        identity = [config.to_dict(), weights]
+        identity = [config.to_dict(), _fingerprint(weights) if row.checkpoint else weights]
         return self._add(
             "test", name, identity, "metrics.json", partial(actions.test, config, weights)
         )

@@ -18,6 +18,7 @@ class Row:
         config: What is tested. None for a method that mmuav does not implement.
         weights: The config whose training it uses: its own, unless it differs only at inference.
         learns: False if its tracker has nothing to train, so that only a detector's seed counts.
+        checkpoint: A shipped model whose weights it tests, so that it is not trained at all.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Row:
     config: Path | None
     weights: Path | None
     learns: bool = True
+    checkpoint: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ def _table(name: str, entry: dict, folder: Path) -> Table:
             config=path(row.get("config")),
             weights=path(row.get("weights", row.get("config"))),
             learns=row.get("learns", True),
+            checkpoint=row.get("checkpoint"),
         )
         for row in entry["rows"]
     ]

@@ -5,13 +5,16 @@ from copy import deepcopy
 
 import pytest
 import torch
-from mmengine import ConfigDict
+from mmdet.registry import MODELS
+from mmengine import Config, ConfigDict
 
 from mmuav.benchmark import actions
 from mmuav.benchmark.plan import Options, Plan, difference
 from mmuav.benchmark.report import Report
 from mmuav.benchmark.tables import read_tables
 from mmuav.cli.main import main
+from mmuav.runtime.description import describe_tracker
+from mmuav.shipped import config_path
 from mmuav.simulation.synthetic import synthetic_swarm
 
 TABLES = read_tables()
@@ -30,8 +33,9 @@ def verbs(plan):
 
 def test_every_row_names_configs_that_exist_and_no_two_rows_are_the_same():
     for table in TABLES.values():
-        paths = [row.config for row in table.rows if row.config]
-        assert len(set(paths)) == len(paths)
+        rows = [(row.config, row.checkpoint) for row in table.rows if row.config]
+        assert len(set(rows)) == len(rows)
+        paths = [config for config, _ in rows]
         paths += [table.base, table.compact, *(row.weights for row in table.rows)]
         assert all(path.is_file() for path in paths if path)
 
@@ -60,17 +64,27 @@ def test_each_seed_trains_anew_but_a_tracker_that_learns_nothing_runs_once(tmp_p
     assert verbs(plan).count("detect") == 2
 
 
+def test_the_ladder_ends_at_compacts_tracker_and_then_at_its_weights(tmp_path):
+    plan, table = Plan(Options(tmp_path, compact=True)), TABLES["identity-ladder"]
+    shipped = MODELS.build(Config.fromfile(config_path("compact")).model.tracker)
+    top = MODELS.build(plan.config(table, table.rows[-2].config).model.tracker)
+    assert str(top) == str(shipped) and top.teacher_forcing == shipped.teacher_forcing
+    assert describe_tracker(top.associator) == describe_tracker(shipped.associator)
+    assert len({plan.scores(table, table.rows[-1], False, seed) for seed in range(3)}) == 1
+    assert verbs(plan) == ["detect", "test"]
+
+
 def test_a_report_gives_mean_and_spread_and_the_paper_a_column(tmp_path):
     runs = [dict(HOTA=hota, IDs=10, woken=woken) for hota, woken in ((70, 1), (72, 2), (74, 6))]
-    report = Report(TABLES["identity-12"], "", {"ours": {"Global search": runs}})
+    report = Report(TABLES["identity-10"], "", {"ours": {"No filtering": runs}})
     report.write_csv(tmp_path / "t.csv")
     with (tmp_path / "t.csv").open() as file:
         ours, paper, *_ = csv.DictReader(file)
     figures = [float(ours[name]) for name in ("HOTA", "HOTA_std", "woken", "seeds")]
     assert figures == [72, 2, 3, 3] and (paper["source"], paper["HOTA"]) == ("paper", "54.3")
     markdown = report.markdown()
-    assert re.search(r"\| Global search +\| 72.0 ± 2.0 +\| 54.3 ", markdown)
-    assert "not trained apart: Global search, Fixed radius." in markdown
+    assert re.search(r"\| No filtering +\| 72.0 ± 2.0 +\| 54.3 ", markdown)
+    assert "not trained apart: No filtering, IoU, Fixed distance." in markdown
 
 
 def test_other_data_never_finds_the_results_of_the_first(tmp_path):

@@ -1,0 +1,5 @@
+"""The ladder, row 5: the camera's motion is compensated."""
+
+_base_ = "ladder-04_learned-filter.py"
+
+model = dict(tracker=dict(camera=dict(type="CommonShift")))
