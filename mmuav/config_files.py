@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path, PurePath
 
 from mmuav.errors import InputError
+from mmuav.extras import require
 from mmuav.shipped import CONFIGS, SHIPPED_MODELS, config_path
 
 
@@ -34,13 +35,12 @@ def config_file(name: str) -> str:
 
 def config_and_bases(path: Path | str) -> Iterator[Path]:
     """The files that mmengine reads for a config."""
-    from mmengine.config import Config
-
+    reader = require("mmengine.config").Config
     pending, seen = [Path(path)], set()
     while pending:
         if (file := pending.pop().resolve()) not in seen:
             seen.add(file)
             yield file
             with suppress(Exception):  # reading the config will say what is wrong with it
-                bases = Config._get_base_files(str(file))
-                pending += [Path(Config._get_cfg_path(base, str(file))[0]) for base in bases]
+                bases = reader._get_base_files(str(file))
+                pending += [Path(reader._get_cfg_path(base, str(file))[0]) for base in bases]

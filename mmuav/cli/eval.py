@@ -96,6 +96,7 @@ def run(args: argparse.Namespace) -> None:
     outputs = [*videos.values(), *filter(None, [args.report])]
     inputs = [path for files, result in pairs for path in (files.truth, files.frames, result)]
     inputs += [path for files, _ in pairs if files.truth for path in label_files(files.truth)]
+    inputs += [files.info.path for files, _ in pairs]
     check_writable(outputs, filter(None, inputs))
 
     options = (frames, bool(outputs), args.classes, args.labelled_frames, args.frame_rate)

@@ -119,7 +119,7 @@ class ClipDataset(BaseDataset, ABC):
             if files.frames:
                 yield from list_images(files.frames) if files.frames.is_dir() else [files.frames]
             yield from label_files(files.truth) if files.truth else ()
-            yield from filter(None, [files.detections])
+            yield from filter(None, [files.detections, files.info.path])
             if not isinstance(self.detections, bool):
                 yield from Path(self.detections).glob(f"{glob.escape(files.name)}*")
         if not isinstance(self.first_frame, bool):

@@ -146,7 +146,7 @@ class _Decoder:
             if serial < self._damaged_at < self._serial:
                 return  # it sat in the decoder through the damage, so its time is unknown
             stamp = fed_at
-        if stamp in self._given_up:
+        if stamp is not None and stamp in self._given_up:
             self._given_up.remove(stamp)
             return  # damage held it up in the decoder, and later ones have overtaken it
         if frame.is_corrupt or suspect:

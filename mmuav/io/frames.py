@@ -53,7 +53,9 @@ class FrameSource(Protocol):
     """
 
     frame_rate: float
-    length: int | None
+
+    @property
+    def length(self) -> int | None: ...
 
     @property
     def size(self) -> tuple[int, int] | None: ...

@@ -50,10 +50,13 @@ def open_url(
                 f"{where}: FFmpeg does not check the certificates of a playlist's parts"
             )
         is_finite = _states_its_end(container)
-        if live or (live is None and not is_finite and not _comes_as_a_download(container)):
+        is_mp4 = container.format.name.startswith("mov") and scheme.startswith("http")
+        needs_copy = is_mp4 and not live and not _gives_a_picture(container)
+        if live is None:
+            live = not (is_finite or needs_copy or _comes_as_a_download(container))
+        if live:
             return NetworkStream(url, patience, options, container, is_finite)
-        is_mp4 = container.format.name.startswith("mov")
-        if is_mp4 and scheme.startswith("http") and not _gives_a_picture(container):
+        if needs_copy:
             # Its index is at its end, and the server cannot go back: keep a copy as it comes.
             url, options = f"cache:{url}", options | {"read_ahead_limit": "-1"}
     return VideoFile(url, frame_rate, options)
@@ -89,8 +92,6 @@ def _comes_as_a_download(container: InputContainer) -> bool:
                 trial = (now, seconds) if now - start > BACKLOG_TIME else None
             elif now - trial[0] > TRIAL_TIME:
                 return seconds - trial[1] > RECORDING_PACE * (now - trial[0])
-    except av.InvalidDataError:  # an MP4 whose index came last
-        return True
     except av.ExitError:
         return False
     except av.FFmpegError:  # without a length, FFmpeg may take a closed connection for a fault

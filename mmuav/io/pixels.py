@@ -71,7 +71,7 @@ def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
     with suppress(ValueError):  # PyAV does not know every kind of side data
         if matrix := frame.side_data.get("DISPLAYMATRIX"):
             # A stored pixel (p, q) is shown at (a p + c q, b p + d q).
-            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # type: ignore
             transposed = abs(b) > abs(a)
             across, down = (c, b) if transposed else (a, d)
             flips = {(True, False): 1, (False, True): 0, (True, True): -1}

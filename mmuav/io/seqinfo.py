@@ -1,7 +1,7 @@
 """MOTChallenge's `seqinfo.ini`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mmuav.errors import InputError
@@ -20,12 +20,14 @@ class SeqInfo:
         frame_rate: Frames a second.
         length: The number of frames.
         size: Width and height in pixels.
+        path: The file.
     """
 
     image_folder: str = "img1"
     frame_rate: float | None = None
     length: int | None = None
     size: tuple[int, int] | None = None
+    path: Path | None = field(default=None, compare=False)
 
 
 def read_seqinfo(path: str | Path) -> SeqInfo:
@@ -55,6 +57,7 @@ def read_seqinfo(path: str | Path) -> SeqInfo:
         frame_rate=number("frameRate", MAX_FRAME_RATE, whole=False),
         length=int(length) if length else None,
         size=(int(width), int(height)) if width and height else None,
+        path=path,
     )
 
 

@@ -10,7 +10,7 @@ from mmuav.shipped import config_path, weights_path
 
 
 @pytest.fixture(autouse=True)
-def untouched(multiuav_root, tool):
+def untouched(multiuav_root, mot_root, tool):
     """A user's data, weights and configs, in the current folder. None of them may change."""
     shutil.copytree(multiuav_root, "data")
     shutil.copyfile(weights_path("nano"), "iter_1.pth")
@@ -21,6 +21,7 @@ def untouched(multiuav_root, tool):
         "train_dataloader = val_dataloader = test_dataloader = dict(dataset=data)\n"
     )
     Path("mine.py").write_text("_base_ = 'base.py'  # with a comment\n")
+    shutil.copytree(mot_root / "SEQ-03", "S")
     Path("link.py").symlink_to("iter_1.pth")
     files = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     yield
@@ -33,6 +34,7 @@ def untouched(multiuav_root, tool):
         "track data/TrainVideos/MultiUAV-001.mp4 --config mine.py --out base.py",
         "track data/TrainVideos --video data/TrainVideos",
         "track data/TrainVideos/MultiUAV-001.mp4 --ca-file mine.py --out mine.py",
+        "eval S/gt/gt.txt S/det/det.txt --report S/seqinfo.ini",
         "tune mine.py --checkpoint iter_1.pth --out base.py",
         "tune mine.py --checkpoint iter_1.pth --out link.py",
         "check mine.py --samples data/TrainVideos/MultiUAV-003/00002.png",
