@@ -5,6 +5,8 @@ import numpy as np
 
 CROP_SIDE = 32
 WINDOW_RATIO = 2.0  # a window's side over its target's longer one
+# Rounding rises over this many pixels. A step would turn a backend's last digit into a whole pixel.
+_ROUNDING_RAMP = 0.01
 _OUTSIDE = (128,) * 4
 
 # The second stage's outputs, (N, 9 + E)
@@ -20,7 +22,9 @@ def windows_around(boxes: np.ndarray) -> np.ndarray:
     Small targets get whole pixels at their own scale, so that no interpolation blurs them.
     """
     sides = np.maximum(WINDOW_RATIO * boxes[:, 2:4].max(1, keepdims=True), CROP_SIDE)
-    return np.concatenate([np.rint(boxes[:, :2] - sides / 2), sides], 1)
+    whole, part = np.divmod(boxes[:, :2] - sides / 2, 1)
+    rounded = whole + np.minimum(np.maximum((part - 0.5) / _ROUNDING_RAMP + 0.5, 0), 1)
+    return np.concatenate([rounded, sides], 1)
 
 
 def cut_crops(image: np.ndarray, windows: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mmuav.runtime.crops import cut_crops
+from mmuav.runtime.crops import cut_crops, windows_around
 from mmuav.runtime.frames.change import _moved_onto, _PastFrame
 from mmuav.structures.similarity import Similarity
 
@@ -32,3 +32,10 @@ def test_crops_are_their_windows_at_32_pixels_with_grey_outside():
     assert cv2.absdiff(medium, cv2.resize(image[50:98, 100:148], (32, 32))).max() <= 1
     assert (cut_off[:, :16] == 128).all() and (cut_off[:, 16:] == image[:32, :16]).all()
     assert cut_crops(image, windows[:0]).shape == (0, 32, 32, 4)
+
+
+def test_windows_lie_on_whole_pixels_but_never_jump_at_a_rounding_error():
+    lefts = np.array([100.3, 100.7, 100.4999, 100.5001])
+    boxes = np.c_[lefts + 16, np.tile([50, 8, 8], (4, 1))]
+    low, high, below, above = windows_around(boxes)[:, 0]
+    assert (low, high) == (100, 101) and 0 < above - below < 0.05
