@@ -10,6 +10,7 @@ from mmuav.runtime.offline.sightings import as_pairs
 
 WINDOW = 1.0  # seconds
 SIZE_SPREAD = 0.08  # of the logarithm of a target's usual width or height, across a gap
+SIZE_DRIFT = 0.05  # and what a second adds to that, in quadrature
 SCORE_WEIGHT = 0.5  # log-odds against a link, for each unit between the scores' log-odds
 LOOK_WEIGHT = 4.0  # log-odds for each unit by which the cosine exceeds `NEUTRAL_COSINE`
 NEUTRAL_COSINE = 0.8
@@ -62,6 +63,7 @@ def tails_and_heads(paths: Paths) -> tuple[Ends, Ends]:
 def likeness(tail: Ends, head: Ends) -> np.ndarray:
     """Log-odds that P pairs are one target each, from size, score and appearance, (P,)."""
     variance = SIZE_SPREAD**2 * (1 + 4 / tail.counts + 4 / head.counts)
+    variance += SIZE_DRIFT**2 * (head.times - tail.times)
     resized = ((head.log_sides - tail.log_sides) ** 2).sum(1) / variance
     resized *= ~(tail.at_border | head.at_border)  # the border cuts boxes
     odds = -2 * np.log1p(resized / 4) - SCORE_WEIGHT * np.abs(head.log_odds - tail.log_odds)

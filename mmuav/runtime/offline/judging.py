@@ -5,6 +5,7 @@ from itertools import accumulate
 import numpy as np
 from scipy.special import logit
 
+from mmuav.runtime.evidence import EvidenceReporter
 from mmuav.runtime.offline.paths import Paths
 from mmuav.runtime.track_classes import class_evidence, decide_classes
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
@@ -12,18 +13,17 @@ from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
 
 # In log-odds
 STILL_TOLL = 0.0  # for each sighting of a track that stands against the background
-MOVING_TOLL = -1.2  # and of one that travels: weak boxes along a path add up
-REPORTED = 0.5  # for one that the online tracker reported
+MOVING_TOLL = -0.8  # and of one that travels: weak boxes along a path add up
+REPORTED = 0.3  # for one that the online tracker reported
 MISS_COST = 0.3  # for a searched frame without a sighting
 SWITCH_COST = 5.0  # for a target's coming, and for its going
 PLAUSIBLE = 10.0  # what a track needs before it may be linked across a jump
-CONVINCING = 35.0  # and to be reported
+CONVINCING = 40.0  # and to be reported
 WHOLE_TOLL = 1.0  # for each sighting, on top, towards these two
 SENSITIVITY_RANGE = 7.0  # how far the whole range of `sensitivity` moves a sighting's evidence
 SUREST = 4.0  # no one frame is surer than this
 
 CUT_SHORT = 0.25  # the share of the evidence needed where the recording cuts a track short
-DRONE_SHARE = 0.5  # a track counts as a drone if that class has this probability
 
 
 def believed_stretches(paths: Paths, settings: StreamSettings, known_keys: np.ndarray) -> Paths:
@@ -66,7 +66,7 @@ def classify(paths: Paths, known_keys: np.ndarray) -> tuple[np.ndarray, np.ndarr
         return np.zeros(len(paths), np.int64), np.ones(len(paths), np.float32)
     sides = np.exp(found.log_sides.max(1))
     sums = paths.sums(class_evidence(found.class_logits.astype(np.float32), sides, found.scores))
-    kinds, chances = decide_classes(sums, DRONE_SHARE)
+    kinds, chances = decide_classes(sums, EvidenceReporter.drone_share)
     given = paths.sums(found.are_known(known_keys)) > 0
     kinds[given], chances[given] = decide_classes(sums[given], 0)
     return kinds, chances

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmuav.runtime.assignment import best_matches
-from mmuav.runtime.offline.ends import likeness, tails_and_heads
+from mmuav.runtime.offline.ends import Ends, likeness, tails_and_heads
 from mmuav.runtime.offline.linking import USUAL_FRAME
 from mmuav.runtime.offline.paths import Paths
 
@@ -11,26 +11,56 @@ REACH = 0.1  # the usual jump, as a share of the frame's longer side
 DRIFT = 0.2  # how much that grows in a second
 
 # In log-odds
-PRIOR = 5.0  # for a match that is perfect in place and looks, in an empty sky
-GAP_COST = 0.3  # a second
+PRIOR = 6.0  # for a match that is perfect in place and looks, in an empty sky
+GAP_COST = 0.15  # a second
 WITNESS_COST = 2.0  # for each other track, which may be the one, or shows that the camera stood
 BORDER_COST = 3.0  # where one flew out of the frame and the other flew in
-ONLINE_LINK = 3.0
+STANDING_LINK = 1.5
+HOVERING = -1.0  # that a hidden drone stayed where it was
 _RIVALS = 8
 
 
-def link_jumps(paths: Paths, max_gap: float) -> Paths:
-    """How likely a far link is depends on who else is in view. `paths` holds no clutter."""
-    if len(paths) < 2:
-        return paths
-    timeline, (tails, heads) = paths.timeline, tails_and_heads(paths)
+def link_jumps(whole: Paths, max_gap: float) -> Paths:
+    """How likely a far link is depends on who else is in view. `whole` holds no clutter."""
+    if len(whole) < 2:
+        return whole
+    paths = _opened(whole)
+    tails, heads = tails_and_heads(paths)
     order = heads.frames.argsort(kind="stable")
     following = heads.frames[order].searchsorted(tails.frames, "right")[:, None] + range(_RIVALS)
     earlier, column = (following < len(paths)).nonzero()
     later = order[following[earlier, column]]
-    tail, head = tails[earlier], heads[later]
-    seconds = head.times - tail.times
+    seconds = heads.times[later] - tails.times[earlier]
+    odds = _log_odds(paths, tails[earlier], heads[later])
 
+    # What was joined before, here or online, stays so unless a better link takes one of the ends.
+    keys, before = _usual_keys(paths), whole.tracks[paths.first]
+    joined = (keys[earlier] == keys[later]) | (before[earlier] == before[later])
+    odds = np.where(joined, np.maximum(odds, 0) + STANDING_LINK, odds)
+    return paths.joining(*best_matches((earlier, later), odds * (seconds <= max_gap)))
+
+
+def _opened(paths: Paths) -> Paths:
+    """Cut at the gaps in which one other track came and went: the drone may have been there."""
+    rows = np.flatnonzero(paths.joined & (np.diff(paths.frames) > 1))
+    begun, ended = np.sort(paths.frames[paths.first]), np.sort(paths.frames[paths.last])
+    start, stop = paths.frames[rows], paths.frames[rows + 1]
+    came, went = (
+        edges.searchsorted(stop) - edges.searchsorted(start, "right") for edges in (begun, ended)
+    )
+    cuts = ~paths.joined
+    cuts[rows] = (came == 1) & (went == 1) & (_in_view(paths, start) == 1)
+    return paths.relabelled(np.concatenate([[0], cuts.cumsum()]))
+
+
+def _in_view(paths: Paths, frames: np.ndarray) -> np.ndarray:
+    """How many tracks have begun and not ended in these frames."""
+    begun, ended = np.sort(paths.frames[paths.first]), np.sort(paths.frames[paths.last])
+    return begun.searchsorted(frames, "right") - ended.searchsorted(frames)
+
+
+def _log_odds(paths: Paths, tail: Ends, head: Ends) -> np.ndarray:
+    timeline, seconds = paths.timeline, head.times - tail.times
     side = max(timeline.size or USUAL_FRAME)
     reach = np.maximum(REACH * side, 2 * tail.sizes)
     spread = reach + DRIFT * side * np.sqrt(seconds)
@@ -38,18 +68,11 @@ def link_jumps(paths: Paths, max_gap: float) -> Paths:
     move = head.centres - tail.centres
     camera = timeline.camera_move(tail.frames, head.frames, tail.centres)
     far = np.minimum(np.abs(move), np.abs(move - camera - tail.velocities * seconds))
-    odds = PRIOR - (far / spread) ** 2 / 2 - 2 * np.log(spread / reach) - GAP_COST * seconds
-
-    begun, ended = (
-        np.bincount(frames, minlength=len(timeline) + 1).cumsum()
-        for frames in (heads.frames, tails.frames + 1)
-    )
-    odds -= WITNESS_COST * ((begun - ended)[[tail.frames, head.frames]].max(0) - 1)
-    odds += likeness(tail, head) - BORDER_COST * (tail.at_border & head.at_border) * (far > reach)
-    # What the online tracker joined stays joined, unless a better link takes one of the ends.
-    keys = _usual_keys(paths)
-    odds = np.where(keys[earlier] == keys[later], np.maximum(odds, 0) + ONLINE_LINK, odds)
-    return paths.joining(*best_matches((earlier, later), odds * (seconds <= max_gap)))
+    flew = -((far / spread) ** 2) / 2 - 2 * np.log(spread / reach)
+    hovered = HOVERING - (far / reach) ** 2 / 2
+    odds = PRIOR + np.logaddexp(flew, hovered) - GAP_COST * seconds + likeness(tail, head)
+    odds -= WITNESS_COST * (np.maximum(*(_in_view(paths, end.frames) for end in (tail, head))) - 1)
+    return odds - BORDER_COST * (tail.at_border & head.at_border & (far > reach))
 
 
 def _usual_keys(paths: Paths) -> np.ndarray:

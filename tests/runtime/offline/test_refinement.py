@@ -110,6 +110,12 @@ def test_an_online_link_across_a_change_of_lens_stays():
     assert list(paths(refined(rows, 340))) == [1]
 
 
+def test_a_drone_that_was_elsewhere_under_another_id_meanwhile_is_one_track():
+    rows = sightings(1, [*range(40), *range(80, 120)], (300, 250))
+    rows += sightings(2, range(45, 75), (370, 240))
+    assert [len(path) for path in paths(refined(rows, 120)).values()] == [110]
+
+
 def test_a_drone_that_leaves_is_not_the_one_that_comes_in_elsewhere():
     rows = sightings(1, range(40), lambda n: (520 + 3 * n, 100))
     rows += sightings(2, range(60, 100), lambda n: (3 * (n - 60), 400))
