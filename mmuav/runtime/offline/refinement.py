@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from numbers import Real
 
 import numpy as np
 
@@ -49,7 +48,7 @@ class OfflineRefinement:
 
     def __post_init__(self) -> None:
         for name, seconds in vars(self).items():
-            if not (isinstance(seconds, Real) and 0 <= seconds <= LONGEST):
+            if not (isinstance(seconds, int | float) and 0 <= seconds <= LONGEST):
                 raise InputError(f"{name} is {seconds!r}; it must be from 0 to {LONGEST} seconds")
 
     def __call__(self, recorder: Recorder, settings: StreamSettings) -> Iterator[TrackedFrame]:
