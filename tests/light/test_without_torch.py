@@ -6,10 +6,14 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from mmuav.evaluation.operator_scores import operator_scores
 from mmuav.io.mot_files import read_mot_file
+from mmuav.io.video_writer import VideoWriter
 from mmuav.shipped import SHIPPED_MODELS
+from mmuav.simulation.synthetic import synthetic_swarm
 
 ABSENT = ["torch", "torchvision", "mmcv", "mmdet", "mmengine", "yaml", "pkg_resources"]
 ABSENT += ["trackeval", "onnx", "openvino", "optuna", "matplotlib", "pandas"]
@@ -27,13 +31,17 @@ def python(tmp_path):
 
 
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
-def test_a_video_is_tracked_and_the_engine_is_named(python, mot_root, tmp_path, name):
+def test_a_video_is_tracked_and_the_engine_is_named(python, tmp_path, name):
+    swarm = synthetic_swarm(length=24, drones=12, size=(256, 192))
+    with VideoWriter(tmp_path / "swarm.mp4", swarm.size, swarm.frame_rate) as video:
+        for frame in swarm.frames():
+            video.write(np.dstack([frame.pixels] * 3))
     outputs = ["--out", "t.txt", "--jsonl", "t.jsonl", "--video", "t.mp4"]
-    done = python(COMMAND, "track", mot_root / "SEQ-02" / "video.mp4", "--model", name, *outputs)
+    done = python(COMMAND, "track", "swarm.mp4", "--model", name, *outputs)
     assert done.returncode == 0, done.stderr
     assert "onnxruntime, float32" in done.stderr
-    last = read_mot_file(tmp_path / "t.txt", "result").in_frame(24)
-    assert len(last) == 4
+    result = read_mot_file(tmp_path / "t.txt", "result")
+    assert operator_scores(swarm.truth, result).summary()["centre_IDF1"] > 60
 
 
 def test_the_demo_gives_the_scores_that_need_no_trackeval(python):
