@@ -3,7 +3,7 @@
 docs/model_card.md has the commands that fill the caches.
 """
 
-_base_ = ["../_base_/models/field.py", "../_base_/recipes/field_tracker.py"]
+_base_ = ["../_base_/models/field_cascade.py", "../_base_/recipes/field_tracker.py"]
 
 model = dict(
     type="FieldMOT",

@@ -2,8 +2,8 @@
 
 _base_ = [
     "../_base_/default_runtime.py",
-    "../_base_/datasets/field.py",
-    "../_base_/models/field.py",
+    "../_base_/datasets/field_footage.py",
+    "../_base_/models/field_cascade.py",
 ]
 
 model = _base_.detector
