@@ -12,9 +12,10 @@ BUILD = """
 import sys
 from copy import deepcopy
 from mmdet import registry
-from mmengine import Config, Registry, init_default_scope
+from mmengine import FUNCTIONS, Config, Registry, init_default_scope
 
 registries = [value for value in vars(registry).values() if isinstance(value, Registry)]
+registries.append(FUNCTIONS)
 
 def types(value):
     if isinstance(value, dict):
@@ -31,7 +32,8 @@ for path in sys.argv[1:]:
     assert config.default_hooks.plain_checkpoint, path
     init_default_scope(config.default_scope)
     model = config.pop("model")
-    if model.get("detector") in detectors:  # most ablations share one large detector
+    # Most ablations share one large detector.
+    if model.type == "ContextAwareMOT" and model.get("detector") in detectors:
         model.detector = None
     elif model.get("detector"):
         detectors.append(deepcopy(model.detector))
