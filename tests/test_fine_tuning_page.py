@@ -68,6 +68,6 @@ def test_page_leads_from_labelled_videos_to_tracks(multiuav_root, tmp_path, monk
     (held_out,) = scores["sequences"]
     assert scores["HOTA"] > 30
     assert f"Validation HOTA: {scores['HOTA']:.2f} ->" in capsys.readouterr().out
-    assert f"<td>{scores['HOTA']:.1f}</td>" in (work / "report.html").read_text(encoding="utf-8")
+    assert f"<td>{scores['HOTA']:.2f}</td>" in (work / "report.html").read_text(encoding="utf-8")
     assert (work / "errors" / f"{held_out}.mp4").is_file() and (work / "samples.png").is_file()
     assert read_mot_file(work / "dawn.txt", "result").last_frame == 24
