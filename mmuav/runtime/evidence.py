@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 from mmuav.runtime import track_classes
 from mmuav.runtime.convention import BoxConvention
+from mmuav.runtime.extents import LARGE_SIDE, advance_extents
 from mmuav.runtime.nearby import pairs_within
 from mmuav.runtime.reporting import PresenceReporter
 from mmuav.runtime.sensor_spots import SensorSpots
@@ -22,7 +23,6 @@ LOG_ODDS_RANGE = 7.0  # how far the whole range of `sensitivity` moves a detecti
 _MAX_STEP = 4.0  # log-odds; no one frame is surer than this
 _FLOOR = -1.0  # the least evidence of a track that was never reported
 _PLACE_MEMORY = 2.0  # seconds
-_LARGE_SIDE = 36  # pixels; a larger target's motors and legs are detected on their own
 
 
 @dataclass
@@ -66,6 +66,7 @@ class EvidenceReporter(PresenceReporter):
     def columns(self) -> dict[str, np.ndarray]:
         return dict(
             evidence=np.zeros(()),
+            extent=np.zeros(()),
             confirmed=np.zeros((), bool),
             usual_place=np.full(2, np.nan),  # moved along with the background
             class_sums=np.zeros(track_classes.COLUMNS),
@@ -88,6 +89,7 @@ class EvidenceReporter(PresenceReporter):
     def choose(self, state: TrackerState, outcome: Outcome) -> np.ndarray:
         store, seen = state.store, outcome.sources >= 0
         evidence, confirmed = store.columns["evidence"], store.columns["confirmed"]
+        advance_extents(store.columns["extent"], outcome)
         evidence += self._steps(state, outcome, seen)
         if state.reporter.given:
             evidence[:], store.columns["given"][:] = self.cap, True
@@ -141,7 +143,7 @@ class EvidenceReporter(PresenceReporter):
         odds = logit(observed[:, SCORE].clip(1e-3, 1 - 1e-3)) + eagerness
         steps = np.minimum(odds - toll, _MAX_STEP)
         steps[odds >= logit(self.sure_score)] = max(_MAX_STEP, self.confirm - _FLOOR + 0.1)
-        steps[_parts(state, outcome)] = 0
+        steps[_parts(state, outcome)] = -self.miss_cost
         on_sensor = state.reporter.spots.update(centres[seen], shift, info.elapsed)
         steps[seen.nonzero()[0][on_sensor]] = -self.cap
         # Frames close together repeat each other's errors, so doubt counts by time.
@@ -169,11 +171,11 @@ class EvidenceReporter(PresenceReporter):
 
 
 def _parts(state: TrackerState, outcome: Outcome) -> np.ndarray:
-    """The rows of unreported tracks that lie inside a large reported one."""
-    store, motion = state.store, outcome.motion
-    new, sides = store.ids == UNREPORTED, motion[:, SIZE].max(1)
-    wholes = ~new & (sides > _LARGE_SIDE) & (store.hidden_for < 0.5)
-    if not wholes.any():
-        return np.zeros(0, np.int64)
-    (inside, _), _ = pairs_within(motion[new, CENTRE], motion[wholes, CENTRE], sides[wholes] / 2)
-    return new.nonzero()[0][inside]
+    """The rows of tracks, not now reported, that lie inside a large one with an earlier id."""
+    store, centres, extents = state.store, outcome.motion[:, CENTRE], state.store.columns["extent"]
+    wholes = (store.shown & (extents > LARGE_SIDE)).nonzero()[0]
+    if not len(wholes):
+        return wholes
+    (inner, outer), _ = pairs_within(centres, centres[wholes], 0.6 * extents[wholes])
+    later = (store.ids[inner] == UNREPORTED) | (store.ids[inner] > store.ids[wholes[outer]])
+    return inner[later & ~store.shown[inner]]  # one that is in view is a drone passing by

@@ -11,14 +11,19 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from mmuav.runtime.assignment import best_matches
+from mmuav.runtime.association import ROUNDING
+from mmuav.runtime.extents import LARGE_SIDE, advance_extents
+from mmuav.runtime.nearby import pairs_within
 from mmuav.runtime.steps import Matches, Outcome, ScoredFrame, TrackerState
-from mmuav.runtime.store import CENTRE, SCORE, SIZE, TrackStore
+from mmuav.runtime.store import BOX, CENTRE, SCORE, SIZE, TrackStore
 from mmuav.structures.tracks import UNREPORTED
 
 MAX_SEEKERS = 12  # with more lost tracks it is a swarm, where a far look-alike proves nothing
 WEAK_SCORE = 0.3
 _MEMORY = 0.5  # seconds; of a track's size and score
 _YOUTH = 1.0  # seconds for which an unreported track may be a lost one under a new name
+_JUST_LOST = 0.2  # seconds
+_OVERLAP = 0.6  # of a box's longer side
 _REFERENCE_WIDTH = 640
 
 
@@ -51,6 +56,8 @@ class JumpRecovery:
         return dict(
             usual=np.zeros(5),  # where it was last seen, its usual log size, and its usual score
             best_score=np.zeros(()),
+            jump_extent=np.zeros(()),
+            steady_for=np.zeros(()),  # seconds since it last jumped
             age=np.zeros(()),
             credit=np.zeros(()),  # seconds of confident detections
         )
@@ -60,7 +67,7 @@ class JumpRecovery:
         reported, settled = store.ids != UNREPORTED, tracks[scores[found] > WEAK_SCORE]
         doubt = self.witness_cost * reported[settled].sum()
         if doubt > self.odds + self.appearance / 2:
-            return matches
+            return _with_overlapping(store, scored, matches)
         seeking = reported | (scored.active & (store.columns["best_score"] > self.min_score))
         seeking[settled] = False
         rows, columns = (scores > WEAK_SCORE).nonzero()[0], seeking.nonzero()[0]
@@ -73,6 +80,7 @@ class JumpRecovery:
         odds = (odds - doubt) * _may_take(store, holders[rows, None], columns, overlap)
         row, column = np.indices(odds.shape).reshape(2, -1)
         new_found, new_tracks = best_matches((rows[row], columns[column]), odds.ravel())
+        _relocate(store, scored, new_found, new_tracks)
         kept = ~np.isin(found, new_found) & ~np.isin(tracks, new_tracks)
         return np.concatenate([found[kept], new_found]), np.concatenate([tracks[kept], new_tracks])
 
@@ -86,6 +94,8 @@ class JumpRecovery:
         usual[:, SIZE] += gain[:, None] * (_log_sizes(observed) - usual[:, SIZE])
         usual[:, SCORE] += gain * (observed[:, SCORE] - usual[:, SCORE])
         np.maximum(columns["best_score"], usual[:, SCORE], out=columns["best_score"])
+        advance_extents(columns["jump_extent"], outcome)
+        columns["steady_for"] += info.elapsed
         columns["age"] += info.elapsed
         columns["credit"] += info.elapsed * observed[:, SCORE] ** 2
 
@@ -95,30 +105,58 @@ class JumpRecovery:
         """That these N detections are these M tracks' targets, and which overlap, (N, M) each."""
         store, observed, size = state.store, scored.observed[rows], scored.info.size
         usual, hidden_for = store.columns["usual"][columns], store.hidden_for[columns]
-        sides, scale = (
-            np.exp(usual[:, SIZE].max(1)),
-            max(size or (_REFERENCE_WIDTH,)) / _REFERENCE_WIDTH,
-        )
+        sides = np.maximum(np.exp(usual[:, SIZE].max(1)), store.columns["jump_extent"][columns])
+        scale = max(size or (_REFERENCE_WIDTH,)) / _REFERENCE_WIDTH
+        best_scores = store.columns["best_score"][columns]
         reach = np.maximum(self.reach * max(scale, 0.6), 2 * sides)
         spread = reach + self.drift * scale * np.sqrt(hidden_for + scored.info.elapsed)
         # A prediction is worth little after a jerk, so the last place counts as much.
         places = (usual[:, CENTRE], scored.forecast[columns, CENTRE])
         distances = np.minimum(*(cdist(observed[:, CENTRE], place) for place in places))
         odds = self.odds - np.log(spread / reach)
-        spread = np.where(store.columns["best_score"][columns] > self.min_score, spread, sides)
+        spread = np.where(best_scores > self.min_score, spread, sides)
         odds = odds - (distances / spread) ** 2 / 2
 
         resized = cdist(_log_sizes(observed), usual[:, SIZE], "cityblock") / 2
         unlike = 6 * np.maximum(resized - 0.15, 0)
-        unlike += 6 * np.maximum(usual[:, SCORE] - observed[:, SCORE, None] - 0.1, 0)
+        unlike += 6 * np.maximum(best_scores - observed[:, SCORE, None] - 0.1, 0)
         if self.appearance:
             features, looks = scored.features[rows], store.summary[columns]
             lengths = np.outer(*(np.linalg.norm(side, axis=1) for side in (features, looks)))
             cosines = features @ looks.T / (lengths + 1e-6)
             unlike -= self.appearance * (cosines - self.neutral_cosine) * (lengths > 0)
         # On the very spot, a new size or look is a change of lens, a part, or the frame's edge.
-        overlap = distances < np.maximum(observed[:, SIZE].max(1, keepdims=True), sides) * 0.6
+        # A near drone covers several of its lengths a second, so its spot soon widens.
+        spots = sides * (1 + 4 * np.minimum(hidden_for, 1) * (sides > LARGE_SIDE))
+        overlap = distances < np.maximum(observed[:, SIZE].max(1, keepdims=True), spots) * _OVERLAP
         return odds - np.where(overlap, np.minimum(unlike, self.odds / 4), unlike), overlap
+
+
+def _with_overlapping(store: TrackStore, scored: ScoredFrame, matches: Matches) -> Matches:
+    """Add each leftover box that lies on a track just lost: the frame's edge may have cut it."""
+    spare = scored.observed[:, SCORE] > WEAK_SCORE
+    spare[matches[0]] = False
+    if not spare.any():
+        return matches
+    lost = (store.ids != UNREPORTED) & (store.hidden_for < _JUST_LOST)
+    lost[matches[1]] = False
+    reach = _OVERLAP * scored.forecast[lost, SIZE].max(1)
+    pairs, gaps = pairs_within(scored.observed[spare, CENTRE], scored.forecast[lost, CENTRE], reach)
+    rows, columns = best_matches(pairs, reach[pairs[1]] - gaps)
+    found, tracks = spare.nonzero()[0][rows], lost.nonzero()[0][columns]
+    return np.concatenate([matches[0], found]), np.concatenate([matches[1], tracks])
+
+
+def _relocate(
+    store: TrackStore, scored: ScoredFrame, found: np.ndarray, tracks: np.ndarray
+) -> None:
+    """Put these predictions on their detections, or the filter would take the jump for speed.
+
+    A track that is young, or has only just jumped, may really be that fast.
+    """
+    steady = store.columns["steady_for"][tracks] > _JUST_LOST
+    scored.predicted[tracks[steady], BOX] = scored.observed[found[steady], BOX]
+    store.columns["steady_for"][tracks] = 0
 
 
 def _may_take(
@@ -128,13 +166,11 @@ def _may_take(
 
     A holder gives way only where it is likely to be the seeker's own target under another name.
     """
-    reported, credit, hidden_for = (
-        store.ids != UNREPORTED,
-        store.columns["credit"],
-        store.hidden_for,
-    )
-    newcomer = ~reported[holders] & (store.columns["age"][holders] <= _YOUTH)
-    junior = credit[holders] < credit[seekers] / 2
+    reported, hidden_for = store.ids != UNREPORTED, store.hidden_for
+    credit, sides = store.columns["credit"], store.columns["jump_extent"][seekers]
+    ages = store.columns["age"][holders]
+    newcomer = (ages <= _YOUTH) & (~reported[holders] | (ages <= hidden_for[seekers] + ROUNDING))
+    junior = credit[holders] < credit[seekers] * np.where(sides > LARGE_SIDE, 1, 0.5)
     staler = hidden_for[holders] > hidden_for[seekers]
     in_its_place = overlap & (hidden_for[seekers] < _YOUTH)
     return (holders < 0) | reported[seekers] & (newcomer | junior & (staler | in_its_place))
