@@ -12,16 +12,27 @@ from mmuav.runtime.nearby import pairs_within
 from mmuav.runtime.reporting import PresenceReporter
 from mmuav.runtime.sensor_spots import SensorSpots
 from mmuav.runtime.steps import Outcome, TrackerState
-from mmuav.runtime.store import BOX, CENTRE, PRESENCE, SCORE, SIZE, centre_size, corners
-from mmuav.runtime.track_classes import class_evidence, decide_classes
+from mmuav.runtime.store import (
+    BOX,
+    CENTRE,
+    NEW_ROW,
+    PRESENCE,
+    SCORE,
+    SIZE,
+    VELOCITY,
+    centre_size,
+    corners,
+)
+from mmuav.runtime.track_classes import class_evidence, decide_classes, drone_lean, flicker
 from mmuav.structures.detections import CLASSES, Detections
 from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo
 from mmuav.structures.settings import DEFAULT_SENSITIVITY
 from mmuav.structures.tracks import UNREPORTED, Tracks
 
-LOG_ODDS_RANGE = 7.0  # how far the whole range of `sensitivity` moves a detection's evidence
+LOG_ODDS_RANGE = 4.0  # how far the whole range of `sensitivity` moves a detection's evidence
 _MAX_STEP = 4.0  # log-odds; no one frame is surer than this
 _FLOOR = -1.0  # the least evidence of a track that was never reported
+_HYSTERESIS = 0.3  # log-odds; a doubtful class would otherwise flicker
 _PLACE_MEMORY = 2.0  # seconds
 
 
@@ -31,6 +42,7 @@ class StreamFacts:
 
     spots: SensorSpots = field(default_factory=SensorSpots)
     convention: BoxConvention | None = None
+    detections: Detections | None = None  # of the last frame
     given: bool = False  # whether this frame's boxes are the user's
 
 
@@ -50,8 +62,8 @@ class EvidenceReporter(PresenceReporter):
         lone_coast: Seconds for which a track may be reported with no detection on it. `max_coast`
             is for one that has merged with another's.
         class_memory: Seconds over which class evidence is averaged.
-        drone_share: A track counts as a drone while that class has this probability. A tiny
-            one needs far less.
+        drone_bias: Log-odds added to that class. Raising it reports more birds and aircraft as
+            drones, and takes fewer drones for them.
     """
 
     confirm: float = 3.0
@@ -61,7 +73,7 @@ class EvidenceReporter(PresenceReporter):
     miss_cost: float = 1.0
     lone_coast: float = 0.12
     class_memory: float = 5.0
-    drone_share: float = 0.5
+    drone_bias: float = -0.15
 
     def columns(self) -> dict[str, np.ndarray]:
         return dict(
@@ -69,6 +81,9 @@ class EvidenceReporter(PresenceReporter):
             extent=np.zeros(()),
             confirmed=np.zeros((), bool),
             usual_place=np.full(2, np.nan),  # moved along with the background
+            source=np.full((), -1),  # its row among the last frame's detections
+            kind=np.zeros((), np.int64),
+            kind_chance=np.ones((), np.float32),
             class_sums=np.zeros(track_classes.COLUMNS),
             given=np.zeros(
                 (), bool
@@ -104,10 +119,9 @@ class EvidenceReporter(PresenceReporter):
         if missed.any():
             shown[missed] = self._coasting(store.hidden_for[missed], outcome, missed)
         if outcome.detections.class_logits is not None:
-            self._add_class_evidence(store.columns["class_sums"], outcome, seen)
+            self._classify(state, outcome, seen)
             if state.settings.classes == "drone":
-                kinds, _ = decide_classes(store.columns["class_sums"], self.drone_share)
-                shown &= (kinds == 0) | store.columns["given"]
+                shown &= (store.columns["kind"] == 0) | store.columns["given"]
         return shown
 
     def boxes(self, state: TrackerState, outcome: Outcome) -> np.ndarray:
@@ -123,7 +137,7 @@ class EvidenceReporter(PresenceReporter):
         tracks = super().describe(state, outcome, rows)
         if outcome.detections.class_logits is None:
             return tracks
-        kinds, chances = decide_classes(state.store.columns["class_sums"][rows], self.drone_share)
+        kinds, chances = (state.store.columns[name][rows] for name in ("kind", "kind_chance"))
         return replace(tracks, classes=np.array(CLASSES)[kinds], class_probabilities=chances)
 
     def _steps(self, state: TrackerState, outcome: Outcome, seen: np.ndarray) -> np.ndarray:
@@ -159,15 +173,30 @@ class EvidenceReporter(PresenceReporter):
         in_time = hidden_for <= np.minimum(allowed, self.max_coast) + 1e-6
         return in_time & (expit(motion[:, PRESENCE]) > self.min_presence)
 
-    def _add_class_evidence(self, sums: np.ndarray, outcome: Outcome, seen: np.ndarray) -> None:
-        assert outcome.detections.class_logits is not None
-        logits, observed = (
-            outcome.detections.class_logits[outcome.sources[seen]],
-            outcome.observed[seen],
+    def _classify(self, state: TrackerState, outcome: Outcome, seen: np.ndarray) -> None:
+        """Add the frame to the tracks' class evidence, and decide again."""
+        columns, elapsed = state.store.columns, outcome.info.elapsed
+        found, before = outcome.detections[outcome.sources[seen]], state.reporter.detections
+        cosines, scores, earlier = (
+            np.ones(len(found)),
+            np.zeros(len(found)),
+            columns["source"][seen],
         )
-        elapsed = outcome.info.elapsed
-        added = class_evidence(logits, observed[:, SIZE].max(1), observed[:, SCORE] * elapsed)
-        sums[seen] = np.exp(-elapsed / self.class_memory) * sums[seen] + added
+        if found.features is not None and before is not None and len(before):
+            cosines = (found.features * before.features[earlier]).sum(1)
+            scores = np.minimum(found.scores, before.scores[earlier]) * (earlier >= 0)
+        state.reporter.detections, columns["source"][:] = outcome.detections, outcome.sources
+        speeds = np.hypot(*(outcome.motion[seen, VELOCITY] + state.camera.common_flight).T)
+        sides = outcome.observed[seen, SIZE].max(1)
+        added = class_evidence(found.class_logits, sides, flicker(cosines, scores, elapsed), speeds)
+        sums, kept = columns["class_sums"], np.exp(-elapsed / self.class_memory)
+        sums[seen] = kept * sums[seen] + added * found.scores[:, None] * elapsed
+
+        lean = self.drone_bias + drone_lean(state.settings.sensitivity, columns["confirmed"].sum())
+        lean = lean + np.where(columns["kind"] == 0, _HYSTERESIS, -_HYSTERESIS) * (
+            outcome.rows != NEW_ROW
+        )
+        columns["kind"][:], columns["kind_chance"][:] = decide_classes(sums, lean)
 
 
 def _parts(state: TrackerState, outcome: Outcome) -> np.ndarray:

@@ -1,43 +1,73 @@
-"""Adds up a track's class logits, and tells drones from birds and aircraft by the sum."""
+"""Tells drones from birds and aircraft by a whole track's shape, flapping and speed."""
 
 import numpy as np
 
 from mmuav.structures.detections import CLASSES
+from mmuav.structures.settings import DEFAULT_SENSITIVITY
 
-# A track's sums, (6,): the classes' logits, then these two
-_LOG_SIDE, _WEIGHT = len(CLASSES), len(CLASSES) + 1
-COLUMNS = len(CLASSES) + 2
+# A track's sums, (8,): the classes' logits, then these four
+_LOG_SIDE, _FLICKER, _SPEED, _WEIGHT = range(len(CLASSES), len(CLASSES) + 4)
+COLUMNS = _WEIGHT + 1
+_DRONE, _BIRD, _AIRCRAFT = 0, 1, slice(2, 4)
 
 _MAX_LOGIT_GAP = 4.0  # no one frame is surer than this
-_SIDES = np.log(
-    [6.0, 8.0]
-)  # pixels; below the first a target has no shape, above the second it has
-_SHAPELESS_SHARE = 0.02
+# Log-odds against a drone, by the box's side in pixels. A speck has no shape, so it is a drone.
+# Just above that the detector overrates drones, which most of its training crops show.
+_SIZE_PRIORS = (-3.9, 0.7, 0.7, 0.0)
+_BIRD_SIDES, _AIRCRAFT_SIDES = np.log([5.5, 7, 14, 24]), np.log([5.2, 6.2, 14, 24])
+_UNKNOWN_FLICKER, _NEUTRAL_FLICKER, _FLICKER_GAIN = 0.02, 0.025, 60.0
+_AIRCRAFT_SPEED = 1.3  # box lengths a second; what is that large and far crosses the sky slowly
 
 
-def class_evidence(logits: np.ndarray, sides: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """What N detections add to their tracks' sums, (N, 6).
+def flicker(cosines: np.ndarray, scores: np.ndarray, seconds: np.ndarray | float) -> np.ndarray:
+    """How much N targets' looks changed between two detections, which wingbeats make large, (N,).
+
+    Args:
+        cosines: Of the two embeddings, (N,).
+        scores: The lower of the two. Clutter makes a weak box's look waver, so it tells nothing.
+        seconds: Between them. Over a longer time anything changes.
+    """
+    telling = (scores > 0.93) & (seconds < 0.06)
+    return np.where(telling, np.minimum(1 - cosines, 0.15), _UNKNOWN_FLICKER)
+
+
+def class_evidence(
+    logits: np.ndarray, sides: np.ndarray, flickers: np.ndarray, speeds: np.ndarray
+) -> np.ndarray:
+    """What N detections add to their tracks' sums, before any weighting, (N, 8).
 
     Args:
         logits: The detector's, (N, 4).
         sides: Each box's longer side in pixels, (N,).
-        weights: How much each counts, such as its score times its seconds, (N,).
+        flickers: From `flicker`, (N,).
+        speeds: Against the background, in pixels a second, (N,).
     """
     logits = np.maximum(logits - logits.max(1, keepdims=True), -_MAX_LOGIT_GAP)
-    return (np.array([*logits.T, np.log(sides), np.ones(len(sides))]) * weights).T
+    cues = (np.log(sides), flickers, np.minimum(speeds / sides, 6), np.ones(len(sides)))
+    return np.array([*logits.T, *cues]).T
 
 
-def decide_classes(sums: np.ndarray, drone_share: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each of (M, 6) tracks' index into `CLASSES`, and that class's probability, (M,) each.
+def drone_lean(sensitivity: float, company: np.ndarray | int) -> np.ndarray:
+    """Log-odds for a drone that the user's choice adds, and being one of `company` tracks.
 
-    A track is a drone if that class has the probability `drone_share`. A tiny one needs far less,
-    and one with no evidence none.
+    Aircraft come in no swarms, and hiding the doubtful members of one would break its tracks up.
+    """
+    return 6 * (sensitivity - DEFAULT_SENSITIVITY) + np.interp(company, (6, 10), (0, 4))
+
+
+def decide_classes(sums: np.ndarray, lean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each of (M, 8) tracks' index into `CLASSES`, and that class's probability, (M,) each.
+
+    A track is a drone if that, with the log-odds `lean` added, is likelier than all else together.
     """
     means = sums / np.maximum(sums[:, _WEIGHT, None], 1e-9)
-    chances = np.exp(means[:, :_LOG_SIDE])  # the logits are bounded, and SciPy's softmax is slow
-    chances /= chances.sum(1, keepdims=True)
-    needed = np.interp(
-        means[:, _LOG_SIDE], _SIDES, (min(_SHAPELESS_SHARE, drone_share), drone_share)
-    )
-    kinds = np.where(chances[:, 0] >= needed, 0, 1 + chances[:, 1:].argmax(1))
-    return kinds, chances[np.arange(len(kinds)), kinds].astype(np.float32)
+    logits, sides = means[:, :_LOG_SIDE], means[:, _LOG_SIDE]
+    flapping = _FLICKER_GAIN * (means[:, _FLICKER] - _NEUTRAL_FLICKER)
+    haste = 2.5 * np.maximum(means[:, _SPEED] - _AIRCRAFT_SPEED, 0)
+    logits[:, _BIRD] += np.interp(sides, _BIRD_SIDES, _SIZE_PRIORS) + flapping.clip(-1, 1.5)
+    against_aircraft = np.minimum(haste, 4) - np.interp(sides, _AIRCRAFT_SIDES, _SIZE_PRIORS)
+    logits[:, _AIRCRAFT] -= against_aircraft[:, None]
+    odds = np.exp(logits)
+    is_drone = odds[:, _DRONE] * np.exp(lean) >= odds[:, 1:].sum(1)
+    kinds = np.where(is_drone, _DRONE, 1 + odds[:, 1:].argmax(1))
+    return kinds, (odds[np.arange(len(kinds)), kinds] / odds.sum(1)).astype(np.float32)

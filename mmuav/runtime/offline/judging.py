@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from mmuav.runtime.evidence import EvidenceReporter
 from mmuav.runtime.offline.paths import Paths
-from mmuav.runtime.track_classes import class_evidence, decide_classes
+from mmuav.runtime.track_classes import class_evidence, decide_classes, drone_lean, flicker
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
 
@@ -59,17 +59,26 @@ def reaching(
     return paths.only(kept[paths.tracks])
 
 
-def classify(paths: Paths, known_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def classify(
+    paths: Paths, known_keys: np.ndarray, settings: StreamSettings
+) -> tuple[np.ndarray, np.ndarray]:
     """Each track's place in `CLASSES`, and its probability. A given target is a drone."""
     found = paths.found
     if not found.class_logits.shape[1]:
         return np.zeros(len(paths), np.int64), np.ones(len(paths), np.float32)
     sides = np.exp(found.log_sides.max(1))
-    sums = paths.sums(class_evidence(found.class_logits.astype(np.float32), sides, found.scores))
-    kinds, chances = decide_classes(sums, EvidenceReporter.drone_share)
+    looks, later = found.looks.astype(np.float32), np.arange(1, len(found))
+    cosines, seconds = np.ones(len(found)), np.full(len(found), np.inf)
+    if looks.shape[1]:
+        cosines[later] = (looks[1:] * looks[:-1]).sum(1)
+        seconds[later[paths.joined]] = np.diff(paths.times)[paths.joined]
+    flickers = flicker(cosines, np.minimum(found.scores, np.roll(found.scores, 1)), seconds)
+    speeds = np.abs(paths.motion.velocities + paths.timeline.common_flights[paths.frames])
+    evidence = class_evidence(found.class_logits.astype(np.float32), sides, flickers, speeds)
+    company = paths.sums(np.bincount(paths.frames)[paths.frames]) / (paths.last - paths.first + 1)
     given = paths.sums(found.are_known(known_keys)) > 0
-    kinds[given], chances[given] = decide_classes(sums[given], 0)
-    return kinds, chances
+    lean = EvidenceReporter.drone_bias + drone_lean(settings.sensitivity, company) + 100 * given
+    return decide_classes(paths.sums(evidence * found.scores[:, None]), lean)
 
 
 def _evidence(paths: Paths, settings: StreamSettings, toll: float = 0.0) -> np.ndarray:

@@ -67,7 +67,7 @@ class OfflineRefinement:
         paths = reaching(CONVINCING, paths, settings, known)
         if not len(paths):
             return RefinedTracks.none()
-        kinds, chances = classify(paths, known)
+        kinds, chances = classify(paths, known, settings)
         rows = fill_and_smooth(paths, self.max_fill, self.smoothing, known)
         tracks = _as_tracks(rows, timeline, recorder)
         tracks = replace(
