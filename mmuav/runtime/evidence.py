@@ -23,7 +23,7 @@ from mmuav.runtime.store import (
     centre_size,
     corners,
 )
-from mmuav.runtime.track_classes import class_evidence, decide_classes, drone_lean, flicker
+from mmuav.runtime.track_classes import class_evidence, decide_classes, flicker
 from mmuav.structures.detections import CLASSES, Detections
 from mmuav.structures.frames import DEFAULT_FRAME_RATE, FrameInfo
 from mmuav.structures.settings import DEFAULT_SENSITIVITY
@@ -192,11 +192,12 @@ class EvidenceReporter(PresenceReporter):
         sums, kept = columns["class_sums"], np.exp(-elapsed / self.class_memory)
         sums[seen] = kept * sums[seen] + added * found.scores[:, None] * elapsed
 
-        lean = self.drone_bias + drone_lean(state.settings.sensitivity, columns["confirmed"].sum())
-        lean = lean + np.where(columns["kind"] == 0, _HYSTERESIS, -_HYSTERESIS) * (
+        loyalty = np.where(columns["kind"] == 0, _HYSTERESIS, -_HYSTERESIS) * (
             outcome.rows != NEW_ROW
         )
-        columns["kind"][:], columns["kind_chance"][:] = decide_classes(sums, lean)
+        columns["kind"][:], columns["kind_chance"][:] = decide_classes(
+            sums, columns["confirmed"].sum(), state.settings.sensitivity, self.drone_bias + loyalty
+        )
 
 
 def _parts(state: TrackerState, outcome: Outcome) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from mmuav.runtime.assignment import best_matches
 from mmuav.runtime.association import ROUNDING
 from mmuav.runtime.extents import LARGE_SIDE, advance_extents
+from mmuav.runtime.glimpses import without_glimpses
 from mmuav.runtime.nearby import pairs_within
 from mmuav.runtime.steps import Matches, Outcome, ScoredFrame, TrackerState
 from mmuav.runtime.store import BOX, CENTRE, SCORE, SIZE, TrackStore
@@ -67,6 +68,7 @@ class JumpRecovery:
         reported, settled = store.ids != UNREPORTED, tracks[scores[found] > WEAK_SCORE]
         doubt = self.witness_cost * reported[settled].sum()
         if doubt > self.odds + self.appearance / 2:
+            matches = without_glimpses(scored, matches, store.columns["usual"])
             return _with_overlapping(store, scored, matches)
         seeking = reported | (scored.active & (store.columns["best_score"] > self.min_score))
         seeking[settled] = False

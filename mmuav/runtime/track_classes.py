@@ -47,26 +47,29 @@ def class_evidence(
     return np.array([*logits.T, *cues]).T
 
 
-def drone_lean(sensitivity: float, company: np.ndarray | int) -> np.ndarray:
-    """Log-odds for a drone that the user's choice adds, and being one of `company` tracks.
+def decide_classes(
+    sums: np.ndarray, company: np.ndarray | int, sensitivity: float, lean: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each track's index into `CLASSES`, and that class's probability, (M,) each.
 
-    Aircraft come in no swarms, and hiding the doubtful members of one would break its tracks up.
-    """
-    return 6 * (sensitivity - DEFAULT_SENSITIVITY) + np.interp(company, (6, 10), (0, 4))
+    A track is a drone if that is likelier than all else together.
 
-
-def decide_classes(sums: np.ndarray, lean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each of (M, 8) tracks' index into `CLASSES`, and that class's probability, (M,) each.
-
-    A track is a drone if that, with the log-odds `lean` added, is likelier than all else together.
+    Args:
+        sums: (M, 8).
+        company: How many tracks are in view with it. Aircraft do not come in threes, and hiding
+            the doubtful members of a swarm would break its tracks up.
+        sensitivity: The user's. Raising it gives drones the benefit of more doubt.
+        lean: Further log-odds for a drone, (M,).
     """
     means = sums / np.maximum(sums[:, _WEIGHT, None], 1e-9)
     logits, sides = means[:, :_LOG_SIDE], means[:, _LOG_SIDE]
     flapping = _FLICKER_GAIN * (means[:, _FLICKER] - _NEUTRAL_FLICKER)
     haste = 2.5 * np.maximum(means[:, _SPEED] - _AIRCRAFT_SPEED, 0)
     logits[:, _BIRD] += np.interp(sides, _BIRD_SIDES, _SIZE_PRIORS) + flapping.clip(-1, 1.5)
-    against_aircraft = np.minimum(haste, 4) - np.interp(sides, _AIRCRAFT_SIDES, _SIZE_PRIORS)
+    against_aircraft = np.minimum(haste + np.interp(company, (2, 4), (0, 4)), 4)
+    against_aircraft -= np.interp(sides, _AIRCRAFT_SIDES, _SIZE_PRIORS)
     logits[:, _AIRCRAFT] -= against_aircraft[:, None]
+    lean = lean + 6 * (sensitivity - DEFAULT_SENSITIVITY) + np.interp(company, (5, 9), (0, 4))
     odds = np.exp(logits)
     is_drone = odds[:, _DRONE] * np.exp(lean) >= odds[:, 1:].sum(1)
     kinds = np.where(is_drone, _DRONE, 1 + odds[:, 1:].argmax(1))

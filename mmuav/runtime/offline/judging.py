@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from mmuav.runtime.evidence import EvidenceReporter
 from mmuav.runtime.offline.paths import Paths
-from mmuav.runtime.track_classes import class_evidence, decide_classes, drone_lean, flicker
+from mmuav.runtime.track_classes import class_evidence, decide_classes, flicker
 from mmuav.structures.frames import DEFAULT_FRAME_RATE
 from mmuav.structures.settings import DEFAULT_SENSITIVITY, StreamSettings
 
@@ -77,8 +77,9 @@ def classify(
     evidence = class_evidence(found.class_logits.astype(np.float32), sides, flickers, speeds)
     company = paths.sums(np.bincount(paths.frames)[paths.frames]) / (paths.last - paths.first + 1)
     given = paths.sums(found.are_known(known_keys)) > 0
-    lean = EvidenceReporter.drone_bias + drone_lean(settings.sensitivity, company) + 100 * given
-    return decide_classes(paths.sums(evidence * found.scores[:, None]), lean)
+    lean = EvidenceReporter.drone_bias + 100 * given
+    sums = paths.sums(evidence * found.scores[:, None])
+    return decide_classes(sums, company, settings.sensitivity, lean)
 
 
 def _evidence(paths: Paths, settings: StreamSettings, toll: float = 0.0) -> np.ndarray:
