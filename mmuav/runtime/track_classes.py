@@ -66,10 +66,10 @@ def decide_classes(
     flapping = _FLICKER_GAIN * (means[:, _FLICKER] - _NEUTRAL_FLICKER)
     haste = 2.5 * np.maximum(means[:, _SPEED] - _AIRCRAFT_SPEED, 0)
     logits[:, _BIRD] += np.interp(sides, _BIRD_SIDES, _SIZE_PRIORS) + flapping.clip(-1, 1.5)
-    against_aircraft = np.minimum(haste + np.interp(company, (2, 4), (0, 4)), 4)
+    against_aircraft = np.minimum(haste + np.interp(company, (3, 5), (0, 4)), 4)
     against_aircraft -= np.interp(sides, _AIRCRAFT_SIDES, _SIZE_PRIORS)
     logits[:, _AIRCRAFT] -= against_aircraft[:, None]
-    lean = lean + 6 * (sensitivity - DEFAULT_SENSITIVITY) + np.interp(company, (5, 9), (0, 4))
+    lean = lean + 6 * (sensitivity - DEFAULT_SENSITIVITY) + np.interp(company, (6, 10), (0, 4))
     odds = np.exp(logits)
     is_drone = odds[:, _DRONE] * np.exp(lean) >= odds[:, 1:].sum(1)
     kinds = np.where(is_drone, _DRONE, 1 + odds[:, 1:].argmax(1))
