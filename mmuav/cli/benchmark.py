@@ -33,7 +33,12 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         metavar="DIR",
         help="score other methods from DIR/<row name>/<sequence>.txt",
     )
-    add("--seeds", type=int, default=1, metavar="N", help="train N times; give mean and spread")
+    add(
+        "--seeds",
+        type=int,
+        metavar="N",
+        help="train N times; give mean and spread (default: 3 with --compact, else 1)",
+    )
     add("--processes", type=int, default=1, metavar="N", help="train on N GPUs or CPU processes")
     add("--cfg-options", nargs="+", default=[], metavar="KEY=VALUE", help="change every config")
     add("--dry-run", action="store_true", help="only list the steps")
@@ -54,7 +59,9 @@ def run(args: argparse.Namespace) -> None:
     for folder in filter(None, (args.data_root, args.results)):
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
-    for flag, count in (("--processes", args.processes), ("--seeds", args.seeds)):
+    # Short trainings differ by more than most rows do.
+    seeds = (3 if args.compact else 1) if args.seeds is None else args.seeds
+    for flag, count in (("--processes", args.processes), ("--seeds", seeds)):
         if count < 1:
             raise InputError(f"{flag} must be 1 or more, not {count}")
 
@@ -68,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
         first_frame=args.first_frame,
         results=args.results,
         processes=args.processes,
-        seeds=args.seeds,
+        seeds=seeds,
         overrides=_overrides(args.cfg_options),
     )
     chosen = [tables[name] for name in args.tables]

@@ -113,6 +113,11 @@ def test_a_dry_run_lists_steps_and_writes_nothing(tmp_path, capsys):
     assert not (tmp_path / "w").exists()
 
 
+def test_the_compact_setting_trains_three_seeds_by_default(tmp_path, capsys):
+    main(["benchmark", "identity-10", "--compact", "--dry-run", "--work-dir", str(tmp_path)])
+    assert capsys.readouterr().err.count(": train ") == 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -139,7 +144,7 @@ def test_an_interrupted_table_goes_on_and_stands_beside_the_papers(tmp_path, mon
     shutil.copytree(tmp_path / "TrainLabels", tmp_path / "others" / "MOTR")
     monkeypatch.chdir(tmp_path)
     command = ["benchmark", "identity-5", "--compact", "--first-frame", "--data-root", "."]
-    command += ["--results", "others", "--work-dir", "w", "--cfg-options"]
+    command += ["--results", "others", "--seeds", "1", "--work-dir", "w", "--cfg-options"]
     command += ["train_dataloader.dataset.frame_range=None", "train_cfg.max_epochs=2"]
 
     def interrupt(runner, **_):
