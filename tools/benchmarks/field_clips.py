@@ -68,7 +68,7 @@ class Clips:
 
     def halmstad(self, folder: str, drones: bool) -> list[Clip]:
         """Its development clips of drones, or of birds and aircraft."""
-        development = read_config(CONFIGS / "_base_" / "datasets" / "field.py").development
+        development = read_config(CONFIGS / "_base_" / "datasets" / "field_footage.py").development
         return list(self._folder(folder, [n for n in development if ("DRONE" in n) == drones]))
 
     def swarm(self, number: str, first: int = 1, occluders: dict | None = None) -> Clip:
