@@ -17,6 +17,8 @@ WITNESS_COST = 2.0  # for each other track, which may be the one, or shows that 
 BORDER_COST = 3.0  # where one flew out of the frame and the other flew in
 STANDING_LINK = 1.5
 HOVERING = -1.0  # that a hidden drone stayed where it was
+MOST_UNLIKE = -2.0  # on the very spot, a new size or look is a change of lens, or a part
+HANDOVER = 0.25  # seconds for which two boxes on one drone may pass for two tracks
 _RIVALS = 8
 
 
@@ -24,6 +26,7 @@ def link_jumps(whole: Paths, max_gap: float) -> Paths:
     """How likely a far link is depends on who else is in view. `whole` holds no clutter."""
     if len(whole) < 2:
         return whole
+    whole = _without_overlaps(whole)
     paths = _opened(whole)
     tails, heads = tails_and_heads(paths)
     order = heads.frames.argsort(kind="stable")
@@ -38,6 +41,18 @@ def link_jumps(whole: Paths, max_gap: float) -> Paths:
     joined = (keys[earlier] == keys[later]) | (before[earlier] == before[later])
     odds = np.where(joined, np.maximum(odds, 0) + STANDING_LINK, odds)
     return paths.joining(*best_matches((earlier, later), odds * (seconds <= max_gap)))
+
+
+def _without_overlaps(paths: Paths) -> Paths:
+    """Where an online track passes from one track to another, the later waits for the first's end."""
+    keys = _usual_keys(paths)
+    order = np.lexsort((paths.frames[paths.first], keys))
+    earlier, later = order[:-1], order[1:]
+    ends = paths.times[paths.last[earlier]]
+    brief = (keys[earlier] == keys[later]) & (ends - paths.times[paths.first[later]] <= HANDOVER)
+    waits_until = np.full(len(paths), -np.inf)
+    waits_until[later[brief]] = ends[brief]
+    return paths.only(paths.times > waits_until[paths.tracks])
 
 
 def _opened(paths: Paths) -> Paths:
@@ -70,7 +85,9 @@ def _log_odds(paths: Paths, tail: Ends, head: Ends) -> np.ndarray:
     far = np.minimum(np.abs(move), np.abs(move - camera - tail.velocities * seconds))
     flew = -((far / spread) ** 2) / 2 - 2 * np.log(spread / reach)
     hovered = HOVERING - (far / reach) ** 2 / 2
-    odds = PRIOR + np.logaddexp(flew, hovered) - GAP_COST * seconds + likeness(tail, head)
+    on_the_spot = far < np.maximum(tail.sizes, head.sizes)
+    alike = np.maximum(likeness(tail, head), np.where(on_the_spot, MOST_UNLIKE, -np.inf))
+    odds = PRIOR + np.logaddexp(flew, hovered) - GAP_COST * seconds + alike
     odds -= WITNESS_COST * (np.maximum(*(_in_view(paths, end.frames) for end in (tail, head))) - 1)
     return odds - BORDER_COST * (tail.at_border & head.at_border & (far > reach))
 
