@@ -14,6 +14,7 @@ from mmuav.runtime.assignment import best_matches
 from mmuav.runtime.association import ROUNDING
 from mmuav.runtime.extents import LARGE_SIDE, advance_extents
 from mmuav.runtime.glimpses import without_glimpses
+from mmuav.runtime.merges import share_merged_boxes
 from mmuav.runtime.nearby import pairs_within
 from mmuav.runtime.steps import Matches, Outcome, ScoredFrame, TrackerState
 from mmuav.runtime.store import BOX, CENTRE, SCORE, SIZE, TrackStore
@@ -43,6 +44,7 @@ class JumpRecovery:
         neutral_cosine: The similarity that is no evidence either way.
         witness_cost: Log-odds lost for each track that was found where it was expected, and so
             shows that the camera stood.
+        share_merged: Let the tracks under one box share it, so that they keep their velocities.
     """
 
     reach: float = 50.0
@@ -52,6 +54,7 @@ class JumpRecovery:
     appearance: float = 4.0
     neutral_cosine: float = 0.4
     witness_cost: float = 1.0
+    share_merged: bool = True
 
     def columns(self) -> dict[str, np.ndarray]:
         return dict(
@@ -64,12 +67,27 @@ class JumpRecovery:
         )
 
     def match(self, state: TrackerState, scored: ScoredFrame, matches: Matches) -> Matches:
-        store, scores, (found, tracks) = state.store, scored.observed[:, SCORE], matches
-        reported, settled = store.ids != UNREPORTED, tracks[scores[found] > WEAK_SCORE]
-        doubt = self.witness_cost * reported[settled].sum()
+        store, settled = state.store, matches[1][scored.observed[matches[0], SCORE] > WEAK_SCORE]
+        doubt = self.witness_cost * (store.ids[settled] != UNREPORTED).sum()
         if doubt > self.odds + self.appearance / 2:
             matches = without_glimpses(scored, matches, store.columns["usual"])
-            return _with_overlapping(store, scored, matches)
+            matches = _with_overlapping(store, scored, matches)
+        else:
+            matches = self._with_jumps(state, scored, matches, settled, doubt)
+        if self.share_merged:
+            share_merged_boxes(store, scored, matches)
+        return matches
+
+    def _with_jumps(
+        self,
+        state: TrackerState,
+        scored: ScoredFrame,
+        matches: Matches,
+        settled: np.ndarray,
+        doubt: float,
+    ) -> Matches:
+        store, scores, (found, tracks) = state.store, scored.observed[:, SCORE], matches
+        reported = store.ids != UNREPORTED
         seeking = reported | (scored.active & (store.columns["best_score"] > self.min_score))
         seeking[settled] = False
         rows, columns = (scores > WEAK_SCORE).nonzero()[0], seeking.nonzero()[0]

@@ -28,7 +28,7 @@ def flight(sprites, contrast, size=(400, 300), length=12):
 @pytest.mark.parametrize("width", [3, 12, 45, 90, 150])
 def test_a_drone_of_any_size_is_one_box(model, width, contrast):
     sprite = through_camera(draw_sprite(np.random.default_rng(1)), width, 0.6, 0)
-    tracker = Tracker(model)
+    tracker = Tracker(model, classes="all")
     results = [tracker.update(image) for image in flight([sprite], contrast)]
     assert {int(number) for tracks in results for number in tracks.ids} == {1}
     ((left, top, right, bottom),) = results[-1].boxes
