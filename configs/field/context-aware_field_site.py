@@ -1,4 +1,4 @@
-"""Fits `field`'s detector to one site. docs/fine_tuning.md says how to name the footage."""
+"""Fits `field`'s detector to one site. docs/site.md says how to name the footage."""
 
 _base_ = ["context-aware_field_public.py"]
 
@@ -11,7 +11,7 @@ train_dataloader = dict(
     num_workers=1,
     collate_fn=dict(type="default_collate"),
     sampler=dict(type="InfiniteSampler", shuffle=False),
-    dataset=dict(type="FieldCrops", lags=_base_.lags, sources={}),
+    dataset=dict(type="FieldCrops", lags=_base_.lags, sources={}, featureless=0.3),
 )
 val_dataloader = val_evaluator = val_cfg = None
 test_dataloader = test_evaluator = test_cfg = None

@@ -1,4 +1,4 @@
-"""The second stage, which gives the detector of the shipped `field` model."""
+"""The second stage of the `field` detector's training."""
 
 _base_ = "field-detector_1xb32_public.py"
 

@@ -87,6 +87,17 @@ def draw_sprite(rng: np.random.Generator) -> Sprite:
     return Sprite(strength, np.array([width, height]) * TRACK3_MARGIN)
 
 
+def draw_featureless(rng: np.random.Generator) -> Sprite:
+    """A drone that is out of focus or saturates the sensor: an oval or a block, soft or sharp."""
+    ys, xs = np.abs(np.mgrid[-31.5:32, -31.5:32])
+    squareness, edge = 2 ** rng.uniform(1, 5) if rng.random() < 0.35 else 2, 2 ** rng.uniform(1, 4)
+    radii = 16 * np.array([1, rng.uniform(0.45, 1.1)])
+    reach = ((xs / radii[0]) ** squareness + (ys / radii[1]) ** squareness) ** (1 / squareness)
+    strength = np.exp(-(reach ** (edge * squareness / 2)).clip(max=30)).astype(np.float32)
+    outline = cv2.boundingRect((strength > _OUTLINE_LEVEL).astype(np.uint8))[2:]
+    return Sprite(strength, outline * TRACK3_MARGIN)
+
+
 def disguise(rng: np.random.Generator, sprite: Sprite) -> Sprite:
     """The sprite as another model of drone: banked, stretched, and unevenly warm."""
     side = 2 * max(sprite.strength.shape)

@@ -106,6 +106,8 @@ class FieldCrops(Dataset):
         side: Their side in pixels.
         cache: The folder for decoded frames.
         seed: Selects the crops.
+        featureless: The share of pasted drones that have no shape of their own. Without them, a
+            plain blob is learnt as the look of a far aircraft.
     """
 
     metainfo = dict(classes=("drone",))  # noqa: RUF012
@@ -118,6 +120,7 @@ class FieldCrops(Dataset):
         side: int = 128,
         cache: str = "work_dirs/moments",
         seed: int = 0,
+        featureless: float = 0.0,
     ) -> None:
         if not sources:
             raise InputError("the dataset has no sources; name your footage there")
@@ -130,7 +133,8 @@ class FieldCrops(Dataset):
             )
         self.lags, self.crops, self.side, self.seed = lags, crops, side, seed
         rng = np.random.default_rng(seed)
-        self._hangar = Hangar(rng, [source.moments for source in self.sources.values()])
+        moments = [source.moments for source in self.sources.values()]
+        self._hangar = Hangar(rng, moments, featureless)
         self._noise = rng.standard_normal((4 * side, 4 * side), np.float32)
         self._noise[2 * side :] = 2.5 * cv2.GaussianBlur(self._noise[2 * side :], (0, 0), 0.8)
 

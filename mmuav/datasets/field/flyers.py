@@ -12,6 +12,7 @@ from mmuav.simulation.birds import draw_bird
 from mmuav.simulation.sprites import (
     Sprite,
     disguise,
+    draw_featureless,
     draw_sprite,
     paste,
     surroundings,
@@ -38,7 +39,10 @@ class Flyer:
 class Hangar:
     """Cut-outs of the footage's clear targets, by class and clip, and drawn drones and birds."""
 
-    def __init__(self, rng: np.random.Generator, sources: Sequence[Moments]) -> None:
+    def __init__(
+        self, rng: np.random.Generator, sources: Sequence[Moments], featureless: float = 0.0
+    ) -> None:
+        self.featureless = featureless
         self.drawn = [draw_sprite(rng) for _ in range(400)]
         self.birds = [draw_bird(rng) for _ in range(600)]
         self.drones: list[list[Sprite]] = []  # a list a source
@@ -66,6 +70,8 @@ class Hangar:
             kind = list(self.others)[rng.integers(len(self.others))]
             return [self._other(rng, kind, 0.7 * blur, sharpening) for _ in range(2)]
         width = log_uniform(rng, 3, 12) if rng.random() < 0.4 else log_uniform(rng, 8, 72)
+        if self.featureless and rng.random() < self.featureless:
+            return _featureless_flock(rng, min(blur, rng.uniform(0.1, 1)), sharpening)
         count = rng.integers(1, 6 if width < 24 else 3)
         sprites = self.drawn
         if self.drones and rng.random() < 0.8:
@@ -106,6 +112,15 @@ class Hangar:
             other = clip[max(first - 1, 0)]
             earlier = through_camera(other, other.size[0] * zoom, blur, sharpening)
         return Flyer(now, earlier, kind)
+
+
+def _featureless_flock(rng: np.random.Generator, blur: float, sharpening: float) -> list[Flyer]:
+    width, sharpening = log_uniform(rng, 4, 26), sharpening * (rng.random() < 0.3)
+    sprites = [
+        through_camera(draw_featureless(rng), width * rng.uniform(0.8, 1.25), blur, sharpening)
+        for _ in range(rng.integers(1, 5))
+    ]
+    return [Flyer(sprite, sprite, DRONE) for sprite in sprites]
 
 
 def _cut_outs(moments: Moments) -> dict[tuple[int, int], list[Sprite]]:

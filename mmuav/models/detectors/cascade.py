@@ -73,6 +73,7 @@ class CascadeDetector(BaseModel):
         classifier_channels: The second stage's widths at strides 2, 4 and 8, and its last layer's.
         embedding_channels: The length of the appearance embedding.
         samples: How many candidates of a batch the second stage learns from; 0 freezes it.
+        freeze_proposer: Train the second stage alone.
         init_cfg: mmengine's weight initialisation.
     """
 
@@ -83,20 +84,27 @@ class CascadeDetector(BaseModel):
         classifier_channels: Sequence[int] = (32, 32, 64, 96),
         embedding_channels: int = 16,
         samples: int = 128,
+        freeze_proposer: bool = False,
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg=init_cfg)
         self.proposer = Proposer(backbone, neck)
         self.classifier = CropClassifier(classifier_channels, embedding_channels)
         self.classifier.requires_grad_(samples > 0)
-        self.samples = samples
+        self.proposer.requires_grad_(not freeze_proposer)
+        self.samples, self.freeze_proposer = samples, freeze_proposer
         self.to(memory_format=torch.channels_last)
+
+    def train(self, mode: bool = True) -> "CascadeDetector":
+        super().train(mode)
+        self.proposer.train(mode and not self.freeze_proposer)
+        return self
 
     def forward(self, pixels: Tensor, targets: Tensor, maps: Tensor, mode: str = "loss") -> dict:
         """The losses of a loader's batch of `FieldCrops`' batches."""
         pixels, targets, maps = (part.flatten(0, 1) for part in (pixels, targets, maps))
         outputs = self.proposer(pixels).float()
-        losses = proposal_losses(outputs, maps)
+        losses = {} if self.freeze_proposer else proposal_losses(outputs, maps)
         if not self.samples:
             return losses
         samples, cut = self.sample(pixels, targets, outputs)
