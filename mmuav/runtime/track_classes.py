@@ -48,7 +48,7 @@ def class_evidence(
 
 
 def decide_classes(
-    sums: np.ndarray, company: np.ndarray | int, sensitivity: float, lean: np.ndarray
+    sums: np.ndarray, tracks_in_view: np.ndarray | int, sensitivity: float, lean: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each track's index into `CLASSES`, and that class's probability, (M,) each.
 
@@ -56,7 +56,7 @@ def decide_classes(
 
     Args:
         sums: (M, 8).
-        company: How many tracks are in view with it. Aircraft do not come in threes, and hiding
+        tracks_in_view: How many there are, with it. Aircraft do not come in fives, and hiding
             the doubtful members of a swarm would break its tracks up.
         sensitivity: The user's. Raising it gives drones the benefit of more doubt.
         lean: Further log-odds for a drone, (M,).
@@ -66,10 +66,11 @@ def decide_classes(
     flapping = _FLICKER_GAIN * (means[:, _FLICKER] - _NEUTRAL_FLICKER)
     haste = 2.5 * np.maximum(means[:, _SPEED] - _AIRCRAFT_SPEED, 0)
     logits[:, _BIRD] += np.interp(sides, _BIRD_SIDES, _SIZE_PRIORS) + flapping.clip(-1, 1.5)
-    against_aircraft = np.minimum(haste + np.interp(company, (3, 5), (0, 4)), 4)
+    against_aircraft = np.minimum(haste + np.interp(tracks_in_view, (3, 5), (0, 4)), 4)
     against_aircraft -= np.interp(sides, _AIRCRAFT_SIDES, _SIZE_PRIORS)
     logits[:, _AIRCRAFT] -= against_aircraft[:, None]
-    lean = lean + 6 * (sensitivity - DEFAULT_SENSITIVITY) + np.interp(company, (6, 10), (0, 4))
+    lean = lean + np.interp(sensitivity, (0, DEFAULT_SENSITIVITY, 1), (-1, 0, 3))
+    lean += np.interp(tracks_in_view, (6, 10), (0, 4))
     odds = np.exp(logits)
     is_drone = odds[:, _DRONE] * np.exp(lean) >= odds[:, 1:].sum(1)
     kinds = np.where(is_drone, _DRONE, 1 + odds[:, 1:].argmax(1))

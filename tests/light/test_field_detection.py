@@ -28,7 +28,7 @@ def flight(sprites, contrast, size=(400, 300), length=12):
 @pytest.mark.parametrize("width", [3, 12, 45, 90, 150])
 def test_a_drone_of_any_size_is_one_box(model, width, contrast):
     sprite = through_camera(draw_sprite(np.random.default_rng(1)), width, 0.6, 0)
-    tracker = Tracker(model, classes="all")
+    tracker = Tracker(model)
     results = [tracker.update(image) for image in flight([sprite], contrast)]
     assert {int(number) for tracks in results for number in tracks.ids} == {1}
     ((left, top, right, bottom),) = results[-1].boxes
@@ -36,6 +36,17 @@ def test_a_drone_of_any_size_is_one_box(model, width, contrast):
         [(left + right) / 2, (top + bottom) / 2], [222, 150], atol=1 + width / 10
     )
     assert right - left == pytest.approx(sprite.size[0], rel=0.3, abs=2)
+
+
+@pytest.mark.parametrize("step", [0, 2], ids=["hovering", "flying"])
+@pytest.mark.parametrize("shape", ["oval", "block"])
+def test_a_lone_target_with_no_features_counts_as_a_drone(model, shape, step):
+    rng, tracker, (ys, xs) = np.random.default_rng(0), Tracker(model), np.mgrid[:128, :160]
+    for t in range(20):
+        across, down = np.abs(xs - 50 - step * t) / 5, np.abs(ys - 60) / 3.5
+        inside = (np.hypot if shape == "oval" else np.maximum)(across, down) < 1
+        tracks = tracker.update((90 + 80 * inside + rng.normal(0, 1, xs.shape)).astype(np.uint8))
+    assert tracks.ids.tolist() == [1]
 
 
 def test_a_flapping_bird_is_no_drone(model):

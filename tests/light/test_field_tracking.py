@@ -1,5 +1,7 @@
 """What the default tracker does in nearly empty scenes, under a camera that jerks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -138,6 +140,55 @@ def test_a_swarm_keeps_its_ids_through_a_sudden_zoom_or_roll(model, turn):
         )
 
 
+def swarm_at(t, count):
+    return np.c_[60 + 50 * np.arange(count) + t, 100 + 30 * np.arange(count)]
+
+
+def test_a_drone_that_passes_behind_another_under_one_box_keeps_its_id(model):
+    frames = []
+    for t in range(70):
+        offset = t - 40
+        pair = [(400, 200), (400, 200 + offset)] if abs(offset) >= 8 else [(400, 200 + offset / 2)]
+        frames.append(boxes([*pair, *swarm_at(t, 5)], 0.99, (22, 16)))
+    results = track(model, frames)
+    assert id_at(results[-1], (400, 200)) == id_at(results[5], (400, 200))
+    assert len(all_ids(results)) == 7
+
+
+def test_the_slivers_of_a_drone_that_passes_behind_a_tree_start_no_track(model):
+    frames = []
+    for t in range(110):
+        found = boxes([(400 + 2 * t, 60), *swarm_at(t, 8)], 0.999, (22, 16))
+        left, right = found.boxes[0, ::2]
+        if left < 480 < right or left < 550 < right:  # the tree stands between those two
+            found.boxes[0, ::2] = (left, 480) if left < 480 else (550, right)
+            found = replace(found, scores=np.float32([0.9, *found.scores[1:]]))
+        frames.append(found[np.arange(int(left >= 480 and right <= 550), 9)])
+    results = track(model, frames)
+    assert id_at(results[-1], (618, 60)) == id_at(results[5], (410, 60))
+    assert len(all_ids(results)) == 9
+
+
+def classes_of(model, frames):
+    return set(track(model, frames, classes="all")[-1].classes.tolist())
+
+
+@pytest.mark.parametrize(("flaps", "kind"), [(0, "drone"), (1, "bird")])
+def test_a_look_that_changes_with_every_frame_is_a_birds(model, flaps, kind):
+    unsure = dict(score=0.99, logits=[[1, 0, -4, -4]])
+    frames = [boxes([(100 + t, 100)], looks=[flaps * t % 2], **unsure) for t in range(40)]
+    assert classes_of(model, frames) == {kind}
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "kind"), [(0.3, 1, "plane"), (3, 1, "drone"), (0.3, 6, "drone")]
+)
+def test_aircraft_are_slow_for_their_size_and_do_not_swarm(model, step, count, kind):
+    logits = [[0, -4, 1, -4]] * count
+    frames = [boxes(swarm_at(step * t, count), logits=logits) for t in range(60)]
+    assert classes_of(model, frames) == {kind}
+
+
 def test_a_bird_is_reported_only_among_all_classes(model):
     frames = [boxes([(100 + t, 100), (100 + t, 300)], logits=[DRONE, BIRD]) for t in range(30)]
     frames[20].class_logits[:] = BIRD, DRONE  # one frame does not outvote a track
@@ -152,10 +203,6 @@ def test_a_bird_is_reported_only_among_all_classes(model):
 def test_a_doubtful_target_counts_as_a_drone_only_if_it_is_tiny(model, side, tracks):
     frames = [boxes([(100 + t, 100)], size=(side, side), logits=[DOUBTFUL]) for t in range(20)]
     assert len(track(model, frames)[-1]) == tracks
-
-
-def swarm_at(t, count):
-    return np.c_[60 + 50 * np.arange(count) + t, 100 + 30 * np.arange(count)]
 
 
 @pytest.mark.parametrize("size", [(13, 7), (20, 14)])

@@ -72,14 +72,17 @@ def classify(
     if looks.shape[1]:
         cosines[later] = (looks[1:] * looks[:-1]).sum(1)
         seconds[later[paths.joined]] = np.diff(paths.times)[paths.joined]
-    flickers = flicker(cosines, np.minimum(found.scores, np.roll(found.scores, 1)), seconds)
+    scores = found.scores * looks.any(1)  # without a look, there is no change of it
+    flickers = flicker(cosines, np.minimum(scores, np.roll(scores, 1)), seconds)
     speeds = np.abs(paths.motion.velocities + paths.timeline.common_flights[paths.frames])
     evidence = class_evidence(found.class_logits.astype(np.float32), sides, flickers, speeds)
-    company = paths.sums(np.bincount(paths.frames)[paths.frames]) / (paths.last - paths.first + 1)
+    tracks_in_view = paths.sums(np.bincount(paths.frames)[paths.frames]) / (
+        paths.last - paths.first + 1
+    )
     given = paths.sums(found.are_known(known_keys)) > 0
     lean = EvidenceReporter.drone_bias + 100 * given
     sums = paths.sums(evidence * found.scores[:, None])
-    return decide_classes(sums, company, settings.sensitivity, lean)
+    return decide_classes(sums, tracks_in_view, settings.sensitivity, lean)
 
 
 def _evidence(paths: Paths, settings: StreamSettings, toll: float = 0.0) -> np.ndarray:

@@ -44,7 +44,7 @@ def link_jumps(whole: Paths, max_gap: float) -> Paths:
 
 
 def _without_overlaps(paths: Paths) -> Paths:
-    """Where an online track passes from one track to another, the later waits for the first's end."""
+    """Where two tracks share an online one, the later waits for the earlier's end."""
     keys = _usual_keys(paths)
     order = np.lexsort((paths.frames[paths.first], keys))
     earlier, later = order[:-1], order[1:]

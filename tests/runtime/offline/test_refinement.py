@@ -110,6 +110,15 @@ def test_an_online_link_across_a_change_of_lens_stays():
     assert list(paths(refined(rows, 340))) == [1]
 
 
+def test_a_second_box_at_the_moment_of_a_jerk_does_not_split_the_track():
+    def jerked(n):
+        return np.add(east(n), (0, 90))
+
+    rows = sightings(1, range(52), east) + sightings(1, range(52, 100), jerked)
+    rows += sightings(2, range(48, 52), jerked)
+    assert [len(path) for path in paths(refined(rows, 100)).values()] == [100]
+
+
 def test_a_drone_that_was_elsewhere_under_another_id_meanwhile_is_one_track():
     rows = sightings(1, [*range(40), *range(80, 120)], (300, 250))
     rows += sightings(2, range(45, 75), (370, 240))
