@@ -30,10 +30,12 @@ class ScoredPairs:
 def score_losses(pairs: ScoredPairs) -> tuple[Tensor, Tensor]:
     """For scores as printed: binary cross-entropy on Eq. 17, and on Eq. 28.
 
-    Both are averaged over correct pairs, as wrong ones outnumber them by the size of the swarm.
-    L_AID needs its negatives: without them a newcomer also scores 1 with the nearest track.
-    L_METM leaves out the detections that an active track owns. Eq. 30 gives those to it anyway, and
-    as negatives they would drive every score of Eq. 28 under theta_wake.
+    L_AID is averaged over correct pairs, as wrong ones outnumber them by the size of the swarm. It
+    needs its negatives: without them a newcomer also scores 1 with the nearest track.
+
+    L_METM's negatives can drive every score of Eq. 28 under theta_wake. So it leaves out the
+    detections that an active track owns, which Eq. 30 gives to that track anyway, and the other
+    negatives together weigh only as much as the positives.
     """
     log_scores = pairs.log_scores.clamp(-LOG_LIMIT, -1e-6)
     errors = -torch.where(pairs.correct, log_scores, (-log_scores.expm1()).log())
@@ -41,7 +43,7 @@ def score_losses(pairs: ScoredPairs) -> tuple[Tensor, Tensor]:
     dormant = ~pairs.active & ~torch.isin(pairs.detections, pairs.detections[continued])
     return (
         errors[pairs.active].sum() / continued.sum().clamp(min=1),
-        errors[dormant].sum() / (dormant & pairs.correct).sum().clamp(min=1),
+        _mean(errors[dormant & pairs.correct]) + _mean(errors[dormant & ~pairs.correct]),
     )
 
 
@@ -68,6 +70,10 @@ def odds_losses(pairs: ScoredPairs, rounds: int = 3) -> tuple[Tensor, Tensor]:
     woken = torch.zeros_like(errors, dtype=torch.bool)
     woken[pairs.detections[pairs.correct & ~pairs.active]] = True
     return errors[~woken].sum() / count, errors[woken].sum() / count
+
+
+def _mean(errors: Tensor) -> Tensor:
+    return errors.sum() / max(len(errors), 1)
 
 
 def _sum_of_others(values: Tensor, groups: Tensor) -> Tensor:

@@ -212,6 +212,14 @@ def test_printed_scores_train_by_binary_cross_entropy_and_metm_only_on_free_dete
     assert [loss.item() for loss in score_losses(pairs)] == approx(expected, abs=1e-5)
 
 
+def test_metms_negatives_together_weigh_as_much_as_its_positives():
+    # One detection, and four dormant tracks, of which the first is its own.
+    tracks = torch.arange(4)
+    pairs = ScoredPairs(T([0.5, 0.1, 0.2, 0.4]).log(), 0 * tracks, tracks, tracks < 0, tracks == 0)
+    expected = -math.log(0.5) - math.log(0.9 * 0.8 * 0.6) / 3
+    assert [loss.item() for loss in score_losses(pairs)] == approx([0, expected], abs=1e-5)
+
+
 def test_position_codes_are_alike_by_their_offset_wherever_they_are():
     code = build("SinePosition", channels=32, amplitude=1.0)
     offsets = T([[0.0, 0], [2, 1], [15, -10], [200, 90]])
