@@ -9,7 +9,7 @@ _base_ = "context-aware_deformable-detr-reduced_1xb1_clip.py"
 width = dict(embed_dims=64)
 feed_forward = dict(width, feedforward_channels=128)
 model = dict(
-    gradient_frames=2,
+    gradient_frames=3,
     detector=dict(
         type="NarrowDeformableDETR",
         num_queries=40,
@@ -17,11 +17,16 @@ model = dict(
         positional_encoding=dict(num_feats=32),
         encoder=dict(layer_cfg=dict(self_attn_cfg=dict(width, num_points=2), ffn_cfg=feed_forward)),
         decoder=dict(
-            layer_cfg=dict(self_attn_cfg=width, cross_attn_cfg=width, ffn_cfg=feed_forward)
+            num_layers=3,
+            layer_cfg=dict(self_attn_cfg=width, cross_attn_cfg=width, ffn_cfg=feed_forward),
         ),
         bbox_head=width,
     ),
-    tracker=dict(embedding=dict(feature_channels=64)),
+    tracker=dict(
+        embedding=dict(feature_channels=64),
+        # From random weights, the tracking losses' gradients would drown the detector's.
+        train_cfg=dict(aid_weight=0.1, metm_weight=0.1),
+    ),
 )
 
 train_dataloader = dict(
@@ -44,11 +49,11 @@ train_dataloader = dict(
 val_dataloader = val_evaluator = val_cfg = None  # the held-out frames choose no checkpoint
 test_dataloader = dict(dataset=dict(data_root="data/window"))
 
-steps = 1200
+steps = 1500
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, by_epoch=False, end=50),
     dict(type="CosineAnnealingLR", by_epoch=False, begin=50, end=steps),
 ]
-optim_wrapper = dict(optimizer=dict(lr=2e-3))
+optim_wrapper = dict(optimizer=dict(type="Muon", lr=3e-3))
 train_cfg = dict(max_iters=steps)
 default_hooks = dict(checkpoint=dict(interval=300, save_best=None, rule=None))
