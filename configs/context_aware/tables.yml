@@ -223,6 +223,7 @@ identity-ladder:
     - { name: The paper's recipe, config: *narrow }
     - { name: Only near pairs, config: ladder/ladder-02_near-pairs.py }
     - { name: Log-odds scores, config: ladder/ladder-03_log-odds.py }
+    - { name: Longer training, config: ladder/ladder-03b_longer-training.py }
     - { name: Learned filter, config: ladder/ladder-04_learned-filter.py }
     - { name: Camera compensation, config: ladder/ladder-05_camera.py }
     - { name: Weak detections, config: &weak ladder/ladder-06_weak-detections.py }

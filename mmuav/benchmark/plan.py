@@ -87,7 +87,7 @@ class Plan:
     def config(self, table: Table, path: Path) -> Config:
         """One of a table's configs, as the options change it."""
         config = self._read(path)
-        if self.options.compact:
+        if self.options.compact and table.compact != table.base:
             if table.compact is None:
                 raise InputError(f"{table.name} has no compact setting")
             change = difference(config.model, self._read(table.base).model)

@@ -1,4 +1,4 @@
-"""The ladder, row 2: only pairs near each other are scored."""
+"""The ladder, step 2: only pairs near each other are scored."""
 
 _base_ = "../context-aware_compact-frozen_1xb1_multiuav.py"
 

@@ -1,4 +1,4 @@
-"""The ladder, row 3: scores are log-odds against "none of these", matched above even odds."""
+"""The ladder, step 3: scores are log-odds against "none of these", matched above even odds."""
 
 _base_ = "ladder-02_near-pairs.py"
 

@@ -1,6 +1,6 @@
-"""The ladder, row 4: a learned filter predicts, with the loss weights that it needs beside it."""
+"""The ladder, step 4: a learned filter predicts, with the loss weights that it needs."""
 
-_base_ = "ladder-03_log-odds.py"
+_base_ = "ladder-03b_longer-training.py"
 
 model = dict(
     tracker=dict(

@@ -1,4 +1,4 @@
-"""The ladder, row 5: the camera's motion is compensated."""
+"""The ladder, step 5: the camera's motion is compensated."""
 
 _base_ = "ladder-04_learned-filter.py"
 

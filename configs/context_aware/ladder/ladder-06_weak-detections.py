@@ -1,4 +1,4 @@
-"""The ladder, row 6: weak detections start and continue tracks, unless they repeat a better box."""
+"""The ladder, step 6: weak detections start and continue tracks, unless they repeat a box."""
 
 _base_ = "ladder-05_camera.py"
 

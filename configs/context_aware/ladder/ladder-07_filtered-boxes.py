@@ -1,4 +1,4 @@
-"""The ladder, row 7: the filter's box is reported, and may coast through misses."""
+"""The ladder, step 7: the filter's box is reported, and may coast through misses."""
 
 _base_ = "ladder-06_weak-detections.py"
 

@@ -1,4 +1,4 @@
-"""The ladder, row 8: the decay's rate is learned, and MAS is not cut off."""
+"""The ladder, step 8: the decay's rate is learned, and MAS is not cut off."""
 
 _base_ = "ladder-07_filtered-boxes.py"
 

@@ -1,4 +1,4 @@
-"""The ladder, row 9: each pair has its own reliability weight."""
+"""The ladder, step 9: each pair has its own reliability weight."""
 
 _base_ = "ladder-08_long-memory.py"
 

@@ -1,4 +1,4 @@
-"""The ladder, row 10: a narrow embedding of the box alone, which makes it compact's tracker."""
+"""The ladder, step 10: a narrow embedding of the box alone, which makes it compact's tracker."""
 
 _base_ = "ladder-09_pair-reliability.py"
 
