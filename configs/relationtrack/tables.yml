@@ -46,7 +46,7 @@ relationtrack-4:
   <<: &ablation
     data_root: data
     base: &half relationtrack_dla34_2xb6-30e_mot17-half.py
-    compact: relationtrack_compact_1xb16-28e_multiuav.py
+    compact: relationtrack_compact_1xb1-2e_multiuav.py
     note: The paper's figures are for pedestrians in MOT17.
     columns: [HOTA, IDF1, MOTA, FP, FN, IDs]
   title: Table IV, GCD and GTE
@@ -80,3 +80,14 @@ relationtrack-5:
     - name: 15 samples
       config: ablations/relationtrack_15-samples.py
       paper: [null, 74.9, 70.0, 2262, 13652, 292]
+
+relationtrack-neck:
+  data_root: data/MultiUAV
+  base: &joined context-aware_compact-relation_1xb1-4e_multiuav.py
+  compact: context-aware_compact-relation_1xb1-2e_multiuav-002.py
+  title: GCD and GTE under the context-aware tracker
+  note: Not one of the paper's tables.
+  columns: [HOTA, DetA, AssA, IDF1, IDs, Frag]
+  rows:
+    - { name: Neither, config: ablations/context-aware_compact-no-relation.py }
+    - { name: GCD + GTE, config: *joined }

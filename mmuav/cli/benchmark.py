@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     tables = read_tables()
     if not args.tables:
         for table in tables.values():
-            print(f"{table.name:18}{table.title}")
+            print(f"{table.name:20}{table.title}")
         return
     for name in args.tables:
         if name not in tables:

@@ -74,6 +74,23 @@ def test_the_ladder_ends_at_compacts_tracker_and_then_at_its_weights(tmp_path):
     assert verbs(plan) == ["detect", "test"]
 
 
+def test_a_table_that_is_compact_already_keeps_each_rows_schedule(tmp_path):
+    plan, table = Plan(Options(tmp_path, compact=True)), TABLES["identity-ladder"]
+    first, last = (plan.config(table, table.rows[index].config) for index in (0, -2))
+    assert (first.train_cfg.max_epochs, last.train_cfg.max_epochs) == (2, 6)
+
+
+def test_relationtracks_compact_rows_see_whole_frames_and_train_on_002_alone(tmp_path):
+    plan = Plan(Options(tmp_path, compact=True))
+    crops, clips = (
+        plan.config(table, table.rows[0].config).train_dataloader.dataset
+        for table in (TABLES["relationtrack-4"], TABLES["relationtrack-neck"])
+    )
+    assert min(crops.pipeline[0]["size"]) >= 480
+    for video in (*crops.datasets, clips):
+        assert (video.sequences, video.frame_range) == (["MultiUAV-002"], (None, -150))
+
+
 def test_a_report_gives_mean_and_spread_and_the_paper_a_column(tmp_path):
     runs = [dict(HOTA=hota, IDs=10, woken=woken) for hota, woken in ((70, 1), (72, 2), (74, 6))]
     report = Report(TABLES["identity-10"], "", {"ours": {"No filtering": runs}})
