@@ -7,7 +7,7 @@ model = dict(
     neck=dict(in_channels=(16, 32, 32)),
     samples=0,
 )
-load_from = "work_dirs/field-detector_1xb32_public-longer/iter_16000.pth"  # the layers that fit
+load_from = "work_dirs/field-detector_1xb32_public-classifier/iter_4000.pth"  # what fits
 
 train_dataloader = dict(dataset=dict(seed=2))
 custom_hooks = [dict(type="HardNegativeMiningHook", begin=500, interval=2000)]

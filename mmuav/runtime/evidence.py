@@ -73,7 +73,7 @@ class EvidenceReporter(PresenceReporter):
     miss_cost: float = 1.0
     lone_coast: float = 0.12
     class_memory: float = 5.0
-    drone_bias: float = -0.15
+    drone_bias: float = 0.0
 
     def columns(self) -> dict[str, np.ndarray]:
         return dict(

@@ -25,6 +25,8 @@ WEAK_SCORE = 0.3
 _MEMORY = 0.5  # seconds; of a track's size and score
 _YOUTH = 1.0  # seconds for which an unreported track may be a lost one under a new name
 _JUST_LOST = 0.2  # seconds
+_LONG_LOST = 0.5  # seconds
+_WAKING_SHARE = 0.7  # of a track's best usual score
 _OVERLAP = 0.6  # of a box's longer side
 _REFERENCE_WIDTH = 640
 
@@ -67,13 +69,15 @@ class JumpRecovery:
         )
 
     def match(self, state: TrackerState, scored: ScoredFrame, matches: Matches) -> Matches:
-        store, settled = state.store, matches[1][scored.observed[matches[0], SCORE] > WEAK_SCORE]
-        doubt = self.witness_cost * (store.ids[settled] != UNREPORTED).sum()
+        store = state.store
+        doubt = self.witness_cost * (store.ids[_settled(scored, matches)] != UNREPORTED).sum()
         if doubt > self.odds + self.appearance / 2:
             matches = without_glimpses(scored, matches, store.columns["usual"])
             matches = _with_overlapping(store, scored, matches)
         else:
-            matches = self._with_jumps(state, scored, matches, settled, doubt)
+            kept = _may_wake(store, scored.observed[matches[0], SCORE], matches[1])
+            matches = matches[0][kept], matches[1][kept]
+            matches = self._with_jumps(state, scored, matches, doubt)
         if self.share_merged:
             share_merged_boxes(store, scored, matches)
         return matches
@@ -83,13 +87,12 @@ class JumpRecovery:
         state: TrackerState,
         scored: ScoredFrame,
         matches: Matches,
-        settled: np.ndarray,
         doubt: float,
     ) -> Matches:
         store, scores, (found, tracks) = state.store, scored.observed[:, SCORE], matches
         reported = store.ids != UNREPORTED
         seeking = reported | (scored.active & (store.columns["best_score"] > self.min_score))
-        seeking[settled] = False
+        seeking[_settled(scored, matches)] = False
         rows, columns = (scores > WEAK_SCORE).nonzero()[0], seeking.nonzero()[0]
         if not (len(rows) and 0 < len(columns) <= MAX_SEEKERS):
             return matches
@@ -98,6 +101,7 @@ class JumpRecovery:
         holders = np.full(len(scores), -1)
         holders[found] = tracks
         odds = (odds - doubt) * _may_take(store, holders[rows, None], columns, overlap)
+        odds *= _may_wake(store, scores[rows, None], columns)
         row, column = np.indices(odds.shape).reshape(2, -1)
         new_found, new_tracks = best_matches((rows[row], columns[column]), odds.ravel())
         _relocate(store, scored, new_found, new_tracks)
@@ -150,6 +154,17 @@ class JumpRecovery:
         spots = sides * (1 + 4 * np.minimum(hidden_for, 1) * (sides > LARGE_SIDE))
         overlap = distances < np.maximum(observed[:, SIZE].max(1, keepdims=True), spots) * _OVERLAP
         return odds - np.where(overlap, np.minimum(unlike, self.odds / 4), unlike), overlap
+
+
+def _settled(scored: ScoredFrame, matches: Matches) -> np.ndarray:
+    """The tracks that have found a strong box."""
+    return matches[1][scored.observed[matches[0], SCORE] > WEAK_SCORE]
+
+
+def _may_wake(store: TrackStore, scores: np.ndarray, tracks: np.ndarray) -> np.ndarray:
+    """A track that is long lost searches widely, and would settle on the first speck of clutter."""
+    strong = scores >= _WAKING_SHARE * store.columns["best_score"][tracks]
+    return strong | (store.hidden_for[tracks] < _LONG_LOST)
 
 
 def _with_overlapping(store: TrackStore, scored: ScoredFrame, matches: Matches) -> Matches:

@@ -28,7 +28,7 @@ def flight(sprites, contrast, size=(400, 300), length=12):
 @pytest.mark.parametrize("width", [3, 12, 45, 90, 150])
 def test_a_drone_of_any_size_is_one_box(model, width, contrast):
     sprite = through_camera(draw_sprite(np.random.default_rng(1)), width, 0.6, 0)
-    tracker = Tracker(model)
+    tracker = Tracker(model, classes="all")
     results = [tracker.update(image) for image in flight([sprite], contrast)]
     assert {int(number) for tracks in results for number in tracks.ids} == {1}
     ((left, top, right, bottom),) = results[-1].boxes
@@ -36,6 +36,16 @@ def test_a_drone_of_any_size_is_one_box(model, width, contrast):
         [(left + right) / 2, (top + bottom) / 2], [222, 150], atol=1 + width / 10
     )
     assert right - left == pytest.approx(sprite.size[0], rel=0.3, abs=2)
+
+
+@pytest.mark.parametrize("width", [6, 12, 24])
+def test_most_drones_of_unfamiliar_shapes_are_classed_as_drones(model, width):
+    reported = 0
+    for seed in range(20):
+        sprite, tracker = draw_sprite(np.random.default_rng(seed)), Tracker(model)
+        images = flight([through_camera(sprite, width, 0.6, 0)], 110, (96, 64), 8)
+        reported += [len(tracker.update(image)) for image in images][-1]
+    assert 17 <= reported <= 20
 
 
 @pytest.mark.parametrize("step", [0, 2], ids=["hovering", "flying"])

@@ -111,6 +111,14 @@ def test_a_drone_does_not_take_the_id_of_one_that_has_gone(model):
     assert id_at(results[-1], (399, 200)) == id_at(results[20], (320, 200))
 
 
+def test_a_speck_does_not_take_the_id_of_a_drone_that_is_out_of_sight(model):
+    drone = [boxes([(200 + 2 * t, 200)], 0.99, (44, 30)) for t in range(130)]
+    speck = boxes([(360, 200)], 0.45, (6, 6))
+    results = track(model, drone[:50] + [boxes([])] * 30 + [speck] * 30 + drone[110:])
+    assert not all_ids(results[55:110])
+    assert id_at(results[-1], (458, 200)) == 1
+
+
 def test_a_speck_on_the_sensor_goes_and_a_followed_drone_stays(model):
     rng, frames, motions, offset = np.random.default_rng(0), [], [], np.zeros(2)
     for t in range(150):
