@@ -66,7 +66,7 @@ class EvidenceReporter(PresenceReporter):
             drones, and takes fewer drones for them.
     """
 
-    confirm: float = 3.0
+    confirm: float = 6.0
     cap: float = 12.0
     still_toll: float = 0.0
     moving_toll: float = -1.2

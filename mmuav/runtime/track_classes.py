@@ -16,6 +16,8 @@ _MAX_LOGIT_GAP = 4.0  # no one frame is surer than this
 _SIZE_PRIORS = (-3.9, 0.7, 0.7, 0.0)
 _BIRD_SIDES, _AIRCRAFT_SIDES = np.log([5.5, 7, 14, 24]), np.log([5.2, 6.2, 14, 24])
 _UNKNOWN_FLICKER, _NEUTRAL_FLICKER, _FLICKER_GAIN = 0.02, 0.025, 60.0
+# Flapping takes some wingbeats to tell, and all looks change while a video's history fills.
+_FLAPPING_SECONDS = (0.3, 0.9)
 _AIRCRAFT_SPEED = 1.3  # box lengths a second; what is that large and far crosses the sky slowly
 
 
@@ -55,7 +57,7 @@ def decide_classes(
     A track is a drone if that is likelier than all else together.
 
     Args:
-        sums: (M, 8).
+        sums: Of `class_evidence` times each detection's score and seconds, (M, 8).
         tracks_in_view: How many there are, with it. Aircraft do not come in fives, and hiding
             the doubtful members of a swarm would break its tracks up.
         sensitivity: The user's. Raising it gives drones the benefit of more doubt.
@@ -64,8 +66,9 @@ def decide_classes(
     means = sums / np.maximum(sums[:, _WEIGHT, None], 1e-9)
     logits, sides = means[:, :_LOG_SIDE], means[:, _LOG_SIDE]
     flapping = _FLICKER_GAIN * (means[:, _FLICKER] - _NEUTRAL_FLICKER)
+    flapping = flapping.clip(-1, 1.5) * np.interp(sums[:, _WEIGHT], _FLAPPING_SECONDS, (0, 1))
     haste = 2.5 * np.maximum(means[:, _SPEED] - _AIRCRAFT_SPEED, 0)
-    logits[:, _BIRD] += np.interp(sides, _BIRD_SIDES, _SIZE_PRIORS) + flapping.clip(-1, 1.5)
+    logits[:, _BIRD] += np.interp(sides, _BIRD_SIDES, _SIZE_PRIORS) + flapping
     against_aircraft = np.minimum(haste + np.interp(tracks_in_view, (3, 5), (0, 4)), 4)
     against_aircraft -= np.interp(sides, _AIRCRAFT_SIDES, _SIZE_PRIORS)
     logits[:, _AIRCRAFT] -= against_aircraft[:, None]

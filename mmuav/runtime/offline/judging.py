@@ -81,7 +81,7 @@ def classify(
     )
     given = paths.sums(found.are_known(known_keys)) > 0
     lean = EvidenceReporter.drone_bias + 100 * given
-    sums = paths.sums(evidence * found.scores[:, None])
+    sums = paths.sums(evidence * found.scores[:, None]) * paths.timeline.step
     return decide_classes(sums, tracks_in_view, settings.sensitivity, lean)
 
 
