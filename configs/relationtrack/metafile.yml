@@ -6,13 +6,13 @@ Collections:
     README: docs/relationtrack.md
 
 Models:
-  - Name: relationtrack_compact_1xb16-28e_multiuav
+  - Name: relationtrack_compact_1xb1-2e_multiuav
     In Collection: RelationTrack
-    Config: configs/relationtrack/relationtrack_compact_1xb16-28e_multiuav.py
+    Config: configs/relationtrack/relationtrack_compact_1xb1-2e_multiuav.py
     Results:
       - Task: Multiple Object Tracking
         Dataset: MultiUAV-007
-        Metrics: { HOTA: 72.6, MOTA: 93.9, IDF1: 92.6 }
+        Metrics: { HOTA: 73.0, MOTA: 94.3, IDF1: 90.2 } # the mean of three seeds
 
   - Name: relationtrack_r18_1xb4-3e_pedestrians
     In Collection: RelationTrack
