@@ -14,7 +14,7 @@ _MAX_LOGIT_GAP = 4.0  # no one frame is surer than this
 # Log-odds against a drone, by the box's side in pixels. A speck has no shape, so it is a drone.
 # Just above that the detector overrates drones, which most of its training crops show.
 _SIZE_PRIORS = (-3.9, 0.7, 0.7, 0.0)
-_BIRD_SIDES, _AIRCRAFT_SIDES = np.log([5.5, 7, 14, 24]), np.log([5.2, 6.2, 14, 24])
+_BIRD_SIDES, _AIRCRAFT_SIDES = np.log([6, 7.5, 14, 24]), np.log([5.2, 6.2, 14, 24])
 _UNKNOWN_FLICKER, _NEUTRAL_FLICKER, _FLICKER_GAIN = 0.02, 0.025, 60.0
 # Flapping takes some wingbeats to tell, and all looks change while a video's history fills.
 _FLAPPING_SECONDS = (0.3, 0.9)

@@ -91,7 +91,7 @@ class Clips:
         source, table = open_recorded_frames(str(video)), read_labels(labels).table
         table = table.within(range(first, table.last_frame + 1))
         frames = (frame for frame in source.frames() if frame.number >= first)
-        path = self.cache / f"{'_'.join([name, *map(str, (occluders or {}).values())])}.pkl"
+        path = self.cache / f"{'_'.join(map(str, [name, first, *(occluders or {}).values()]))}.pkl"
         if occluders is not None:
             assert source.size
             patches = Occluders(name, source.size, source.frame_rate, **occluders)
