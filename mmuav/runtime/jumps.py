@@ -14,7 +14,6 @@ from mmuav.runtime.assignment import best_matches
 from mmuav.runtime.association import ROUNDING
 from mmuav.runtime.extents import LARGE_SIDE, advance_extents
 from mmuav.runtime.glimpses import without_glimpses
-from mmuav.runtime.merges import share_merged_boxes
 from mmuav.runtime.nearby import pairs_within
 from mmuav.runtime.steps import Matches, Outcome, ScoredFrame, TrackerState
 from mmuav.runtime.store import BOX, CENTRE, SCORE, SIZE, TrackStore
@@ -46,7 +45,6 @@ class JumpRecovery:
         neutral_cosine: The similarity that is no evidence either way.
         witness_cost: Log-odds lost for each track that was found where it was expected, and so
             shows that the camera stood.
-        share_merged: Let the tracks under one box share it, so that they keep their velocities.
     """
 
     reach: float = 50.0
@@ -56,7 +54,6 @@ class JumpRecovery:
     appearance: float = 4.0
     neutral_cosine: float = 0.4
     witness_cost: float = 1.0
-    share_merged: bool = True
 
     def columns(self) -> dict[str, np.ndarray]:
         return dict(
@@ -73,21 +70,12 @@ class JumpRecovery:
         doubt = self.witness_cost * (store.ids[_settled(scored, matches)] != UNREPORTED).sum()
         if doubt > self.odds + self.appearance / 2:
             matches = without_glimpses(scored, matches, store.columns["usual"])
-            matches = _with_overlapping(store, scored, matches)
-        else:
-            kept = _may_wake(store, scored.observed[matches[0], SCORE], matches[1])
-            matches = matches[0][kept], matches[1][kept]
-            matches = self._with_jumps(state, scored, matches, doubt)
-        if self.share_merged:
-            share_merged_boxes(store, scored, matches)
-        return matches
+            return _with_overlapping(store, scored, matches)
+        kept = _may_wake(store, scored.observed[matches[0], SCORE], matches[1])
+        return self._with_jumps(state, scored, (matches[0][kept], matches[1][kept]), doubt)
 
     def _with_jumps(
-        self,
-        state: TrackerState,
-        scored: ScoredFrame,
-        matches: Matches,
-        doubt: float,
+        self, state: TrackerState, scored: ScoredFrame, matches: Matches, doubt: float
     ) -> Matches:
         store, scores, (found, tracks) = state.store, scored.observed[:, SCORE], matches
         reported = store.ids != UNREPORTED

@@ -152,18 +152,6 @@ def swarm_at(t, count):
     return np.c_[60 + 50 * np.arange(count) + t, 100 + 30 * np.arange(count)]
 
 
-def test_a_drone_that_passes_behind_another_under_one_box_keeps_its_id(model):
-    rng, frames = np.random.default_rng(0), []
-    for t in range(70):
-        offset = t - 40
-        pair = [(400, 200), (400, 200 + offset)] if abs(offset) >= 8 else [(400, 200 + offset / 2)]
-        centres = np.array([*pair, *swarm_at(t, 5)])
-        frames.append(boxes(centres + rng.normal(0, 0.4, centres.shape), 0.99, (22, 16)))
-    results = track(model, frames)
-    assert id_at(results[-1], (400, 200)) == id_at(results[5], (400, 200))
-    assert len(all_ids(results)) == 7
-
-
 def test_the_slivers_of_a_drone_that_passes_behind_a_tree_start_no_track(model):
     frames = []
     for t in range(110):

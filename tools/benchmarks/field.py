@@ -35,7 +35,6 @@ SWARM_COLUMNS = ("HOTA", "MOTA", "IDF1", "IDs")
 SWITCHES = {
     "no far jumps": ("second_pass.min_score", 1.0),
     "no appearance in jumps": ("second_pass.appearance", 0.0),
-    "no sharing of merged boxes": ("second_pass.share_merged", False),
     "no camera motion from the image": ("camera.use_image", False),
     "no evidence needed": ("report.sure_score", 0.15),
 }
@@ -144,12 +143,10 @@ def ablations(clips: Clips, args: argparse.Namespace) -> Rows:
     models = {Path(name).name: load_model(name) for name in (args.model, *args.trackers)}
     for name, (key, value) in SWITCHES.items():
         models[name] = load_model(args.model, cfg_options={f"model.tracker.{key}": value})
-    whole = clips.swarm("002")  # trained on, but only it has crossings
     for name, model in models.items():
         track = partial(Clip.track, model=model)
-        crossings = {"all of 002, IDF1": on_swarms([(whole.truth, track(whole))])["IDF1"]}
         on_002 = on_swarms([(clip.truth, track(clip)) for clip in videos])
-        yield dict(tracker=name) | on_field(clips.field(), track) | on_002 | crossings
+        yield dict(tracker=name) | on_field(clips.field(), track) | on_002
 
 
 def reliability(clips: Clips, args: argparse.Namespace) -> Rows:
