@@ -48,7 +48,6 @@ def lay_out(source, folder):
 
 def test_page_leads_from_labelled_videos_to_tracks(multiuav_root, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("configs").symlink_to(ROOT / "configs")
     lay_out(multiuav_root, Path("my_data"))
     (config,) = blocks("python")
     assert len(config.splitlines()) <= 10
