@@ -25,6 +25,7 @@ SHORTER = """
 train_cfg = dict(max_iters=40)
 optim_wrapper = dict(optimizer=dict(lr=1e-3))
 param_scheduler = []
+custom_hooks = [_base_.custom_hooks[0], dict(_base_.custom_hooks[1], momentum=0.2)]
 train_dataloader["dataset"].update(crops=8, side=64)
 train_dataloader.update(num_workers=0)
 """

@@ -15,7 +15,12 @@ train_dataloader = dict(
 )
 val_dataloader = val_evaluator = val_cfg = None
 test_dataloader = test_evaluator = test_cfg = None
-custom_hooks = [dict(type="HardNegativeMiningHook", interval=400, frames=200)]
+custom_hooks = [
+    dict(type="HardNegativeMiningHook", interval=400, frames=200),
+    # Checkpoints hold this slow average, which ends a third of the way from the shipped weights to
+    # the trained ones. The rest of the way loses the faint drones of other sites.
+    dict(type="EMAHook", momentum=3.5e-4),
+]
 
 train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=1200)
 optim_wrapper = dict(

@@ -27,9 +27,10 @@ CUT_SHORT = 0.25  # the share of the evidence needed where the recording cuts a 
 
 
 def believed_stretches(paths: Paths, settings: StreamSettings, known_keys: np.ndarray) -> Paths:
-    """Keep the stretches whose evidence outweighs the cost of a target's coming and going.
+    """Trim each track to where its evidence outweighs the cost of a target's coming and going.
 
     Evidence reaches a row from both sides, so a track's weak opening is kept with the rest of it.
+    So is a faint stretch that leads from one believed stretch to another.
     A track that was never reported online, such as a speck on the sensor, is not kept.
     """
     steps, known = _evidence(paths, settings), paths.found.are_known(known_keys)
@@ -39,7 +40,10 @@ def believed_stretches(paths: Paths, settings: StreamSettings, known_keys: np.nd
     before, after = _carried(steps[:-1], doubts), _carried(steps[:0:-1], doubts[::-1])[::-1]
     believed = before + steps + after > 0
     reported = paths.sums(known | (believed & paths.found.reported)) > 0
-    return paths.only(believed & reported[paths.tracks])
+    so_far = believed.cumsum()
+    begun = so_far > (so_far - believed)[paths.first[paths.tracks]]
+    unfinished = so_far - believed < so_far[paths.last[paths.tracks]]
+    return paths.only(begun & unfinished & reported[paths.tracks])
 
 
 def reaching(

@@ -151,6 +151,14 @@ def test_frames_before_confirmation_come_back_and_tracks_that_never_convince_go(
     assert list(found) == [1] and list(found[1]) == list(range(60))
 
 
+def test_a_faint_stretch_is_kept_between_convincing_ones_and_dropped_after_the_last():
+    def score(n):
+        return 0.95 if n < 40 or 100 <= n < 140 else 0.1
+
+    (path,) = paths(refined(sightings(1, range(200), east, score), 200)).values()
+    assert list(path) == list(range(140))
+
+
 @pytest.mark.parametrize(("sensitivity", "count"), [(0.1, 1), (0.5, 2), (0.9, 3)])
 def test_sensitivity_moves_the_bar(sensitivity, count):
     rows = []
