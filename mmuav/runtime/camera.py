@@ -30,6 +30,9 @@ class CameraState:
             own flight.
         step: The running mean of the seconds between frames.
         additions: What the targets added in each of the last frames, in pixels a second.
+        common_flight: The part of `velocity` that is the targets' own, (2,) float32. For matching,
+            a formation in flight is as good as a panning camera. But only a jerk is surely the
+            camera's: what goes on steadily, unseen in the background, is flight.
     """
 
     jitter: float = 0.0
@@ -37,16 +40,7 @@ class CameraState:
     step: float = 0.0
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     additions: deque[complex] = field(default_factory=lambda: deque([0j], FLIGHT_FRAMES))
-
-    @property
-    def common_flight(self) -> np.ndarray:
-        """The part of `velocity` that is the targets' own, in pixels a second, (2,) float32.
-
-        For matching, a formation in flight is as good as a panning camera. But only a jerk is
-        surely the camera's: what goes on steadily, unseen in the background, is flight.
-        """
-        x, y = median([v.real for v in self.additions]), median([v.imag for v in self.additions])
-        return np.array([x, y], np.float32)
+    common_flight: np.ndarray = field(default_factory=lambda: np.zeros(2, np.float32))
 
 
 class CameraModel(Protocol):
@@ -144,6 +138,11 @@ class CommonShift:
         camera.velocity += (result - camera.velocity * elapsed) / max(elapsed, MEMORY)
         camera.drift += (shift - (shown or 0) - camera.drift * elapsed) / max(elapsed, MEMORY)
         camera.additions.append(complex(shift - (shown or 0)) / elapsed)
+        flight = [
+            median(v.real for v in camera.additions),
+            median(v.imag for v in camera.additions),
+        ]
+        camera.common_flight = np.array(flight, np.float32)
         usual = camera.step or elapsed
         camera.step = usual + 0.1 * (min(elapsed, GAP * usual) - usual)
         return result
@@ -199,11 +198,16 @@ def _votes(
 
 def _best_rival(offsets: np.ndarray, spreads: np.ndarray, shift: complex) -> tuple[complex, float]:
     """The shift that most anchors agree with, and how many do."""
-    order = np.argsort(np.abs(offsets - shift), axis=1)[:, :NEAREST]
-    offsets = np.take_along_axis(offsets, order, axis=1)
+    order = np.abs(offsets - shift).argsort(1)[:, :NEAREST]
+    offsets = offsets[np.arange(len(offsets))[:, None], order]
     proposals = offsets[:: max(len(offsets) // PROPOSERS, 1), : NEAREST // 2]
     rivals = np.concatenate([[0j], proposals.ravel()]).astype(offsets.dtype)[:, None]
-    misses = np.abs(offsets.T.copy()[:, None] - rivals).min(0)  # the first axis reduces fastest
+    # |offset - rival|^2, as one matrix product. The first axis reduces fastest.
+    ends, tried = offsets.T.ravel().astype(complex), rivals[:, 0].astype(complex)
+    left = np.array([ends.real, ends.imag, ends.real**2 + ends.imag**2])
+    right = np.array([-2 * tried.real, -2 * tried.imag, np.ones(len(tried))])
+    squared = (left.T @ right).reshape(*offsets.T.shape, -1).min(0).T + np.abs(tried[:, None]) ** 2
+    misses = np.sqrt(np.maximum(squared, 0))
     support = _agreement(misses, spreads, rivals).sum(1)
     best = (support * (1 - np.abs(rivals[:, 0] - shift) / 400)).argmax()
     return complex(rivals[best, 0]), float(support[best])

@@ -22,6 +22,7 @@ from mmuav.runtime.store import (
     VELOCITY,
     centre_size,
     corners,
+    longer_sides,
 )
 from mmuav.runtime.track_classes import class_evidence, decide_classes, flicker
 from mmuav.structures.detections import CLASSES, Detections
@@ -110,12 +111,13 @@ class EvidenceReporter(PresenceReporter):
             evidence[:], store.columns["given"][:] = self.cap, True
             state.reporter.given = False
         # A track that was believed before needs less to be believed again.
-        np.clip(evidence, np.where(store.ids == UNREPORTED, _FLOOR, 0), self.cap, out=evidence)
-        needed = np.where(store.ids == UNREPORTED, self.confirm, self.confirm / 3)
-        confirmed[:] = evidence > np.where(confirmed, 0, needed)
+        unreported = store.ids == UNREPORTED
+        np.minimum(np.maximum(evidence, _FLOOR * unreported), self.cap, out=evidence)
+        needed = np.where(unreported, self.confirm, self.confirm / 3)
+        confirmed[:] = evidence > needed * ~confirmed
 
         shown = confirmed & seen
-        missed = (store.ids != UNREPORTED) & store.shown & ~seen
+        missed = ~unreported & store.shown & ~seen
         if missed.any():
             shown[missed] = self._coasting(store.hidden_for[missed], outcome, missed)
         if outcome.detections.class_logits is not None:
@@ -150,7 +152,7 @@ class EvidenceReporter(PresenceReporter):
         places[born] = centres[born]
         away = (centres - places) * seen[:, None]
         places += away * min(info.elapsed / _PLACE_MEMORY, 1)
-        travel = np.hypot(*away.T) / (3 + 0.25 * observed[:, SIZE].max(1))
+        travel = np.hypot(*away.T) / (3 + 0.25 * longer_sides(observed))
         toll = np.interp(travel, (0.5, 1.5), (self.still_toll, self.moving_toll))
 
         eagerness = LOG_ODDS_RANGE * (state.settings.sensitivity - DEFAULT_SENSITIVITY)
@@ -187,7 +189,7 @@ class EvidenceReporter(PresenceReporter):
             scores = np.minimum(found.scores, before.scores[earlier]) * (earlier >= 0)
         state.reporter.detections, columns["source"][:] = outcome.detections, outcome.sources
         speeds = np.hypot(*(outcome.motion[seen, VELOCITY] + state.camera.common_flight).T)
-        sides = outcome.observed[seen, SIZE].max(1)
+        sides = longer_sides(outcome.observed)[seen]
         added = class_evidence(found.class_logits, sides, flicker(cosines, scores, elapsed), speeds)
         sums, kept = columns["class_sums"], np.exp(-elapsed / self.class_memory)
         sums[seen] = kept * sums[seen] + added * found.scores[:, None] * elapsed

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmuav.runtime.steps import Outcome
-from mmuav.runtime.store import SCORE, SIZE
+from mmuav.runtime.store import SCORE, longer_sides
 
 LARGE_SIDE = 36  # pixels; a larger target's parts are detected on their own
 _MEMORY = 4.0  # seconds
@@ -12,5 +12,5 @@ _MEMORY = 4.0  # seconds
 def advance_extents(extents: np.ndarray, outcome: Outcome) -> None:
     """Update (M,) sides in pixels: they grow at once with a confident box, and shrink slowly."""
     extents *= np.exp(-outcome.info.elapsed / _MEMORY * (outcome.sources >= 0))
-    sides = outcome.observed[:, SIZE].max(1) * (outcome.observed[:, SCORE] > 0.4)
+    sides = longer_sides(outcome.observed) * (outcome.observed[:, SCORE] > 0.4)
     np.maximum(extents, sides, out=extents)

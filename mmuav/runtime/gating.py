@@ -10,6 +10,8 @@ from mmuav.runtime.steps import Matches
 from mmuav.runtime.store import PRESENCE, SPREAD, longer_sides
 from mmuav.structures.frames import FrameInfo
 
+LONG_LOST = 1.0  # seconds
+
 
 class Gate(Protocol):
     def reach(
@@ -32,15 +34,19 @@ class SpreadGate:
     Attributes:
         spreads: How many expected errors.
         sizes: Plus how many of the box's longer sides.
+        lost_spreads: In place of `spreads`, for a track unseen for `LONG_LOST`. Its expected error
+            is so wide that it would otherwise pair with every detection.
     """
 
     spreads: float = 6.0
     sizes: float = 2.0
+    lost_spreads: float | None = None
 
     def reach(
         self, forecast: np.ndarray, gap: np.ndarray, observed: np.ndarray, info: FrameInfo
     ) -> np.ndarray:
-        return self.spreads * forecast[:, SPREAD] + self.sizes * longer_sides(forecast)
+        spreads = np.where(gap > LONG_LOST, self.lost_spreads or self.spreads, self.spreads)
+        return spreads * forecast[:, SPREAD] + self.sizes * longer_sides(forecast)
 
 
 @dataclass

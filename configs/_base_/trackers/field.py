@@ -7,6 +7,7 @@ tracker = dict(
     encoder=dict(_delete_=True, type="TokenlessEncoder"),
     aid=dict(_delete_=True, type="AppearanceDisambiguation"),
     metm=dict(type="AppearanceMemory", max_dormancy=12.0),
+    gate=dict(type="SpreadGate", lost_spreads=1.5),
     min_score=0.02,
     camera=dict(type="CommonWarp"),
     second_pass=dict(type="JumpRecovery"),
