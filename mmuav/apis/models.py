@@ -80,7 +80,7 @@ def load_model(
         with TemporaryDirectory() as scratch:
             tracker = None
             if stands_alone:
-                folder, description = _find_export(config and str(config), folder)
+                folder, description = _find_export(str(config) if config else None, folder)
                 description = description.overridden(options)
             else:
                 description, tracker = _describe(config, checkpoint, options, folder, Path(scratch))

@@ -38,8 +38,8 @@ def train(config: Config, processes: int, output: Path) -> None:
         config.dump(folder / "config.py")
         launcher = ["-m", "torch.distributed.run", "--standalone", f"--nproc_per_node={processes}"]
         tool = [CONFIGS.parent / "tools" / "train.py", folder / "config.py"]
-        tool += ["--launcher=pytorch", "--resume"]
-        if subprocess.run([sys.executable, *launcher, *map(str, tool)]).returncode:
+        command = [sys.executable, *launcher, *map(str, tool), "--launcher=pytorch", "--resume"]
+        if subprocess.run(command).returncode:
             raise InputError(f"{folder}: training failed; its log is above")
     best = max(folder.glob("best_*.pth"), key=lambda path: path.stat().st_mtime, default=None)
     with _whole(output) as partial:

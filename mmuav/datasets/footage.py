@@ -77,7 +77,7 @@ def mot_footage(
     """
     sequences = video_folder_sequences(Path(videos), Path(labels))
     found = {files.name: files for files in sequences if files.frames}
-    scenes = []
+    scenes: list[Scene] = []
     for name in names or found:
         files = found.get(name)
         if files is None or files.frames is None:

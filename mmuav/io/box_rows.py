@@ -88,7 +88,7 @@ class BoxRows:
         ids = np.empty(0) if self.ids is None else self.ids
         self.refuse(ids != ids.round(), "id {id} is not a whole number")
         self.refuse(tracked & (ids < 0), "id {id} names no track; is this a file of detections?")
-        self.refuse(abs(ids) > _LARGEST_ID, f"id {{id}} is past the limit of {_LARGEST_ID}")
+        self.refuse(np.abs(ids) > _LARGEST_ID, f"id {{id}} is past the limit of {_LARGEST_ID}")
         order = np.lexsort((ids, self.frames))
         order = order[np.broadcast_to(tracked, len(ids))[order]]
         repeated = np.zeros(len(ids), bool)

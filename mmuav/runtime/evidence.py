@@ -190,6 +190,7 @@ class EvidenceReporter(PresenceReporter):
         state.reporter.detections, columns["source"][:] = outcome.detections, outcome.sources
         speeds = np.hypot(*(outcome.motion[seen, VELOCITY] + state.camera.common_flight).T)
         sides = longer_sides(outcome.observed)[seen]
+        assert found.class_logits is not None
         added = class_evidence(found.class_logits, sides, flicker(cosines, scores, elapsed), speeds)
         sums, kept = columns["class_sums"], np.exp(-elapsed / self.class_memory)
         sums[seen] = kept * sums[seen] + added * found.scores[:, None] * elapsed

@@ -64,7 +64,9 @@ class TwoStageDetector:
         embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-6
         return Detections(boxes[rows], scores[rows], embeddings, verdicts[rows, crops.CLASS_LOGITS])
 
-    def candidates(self, networks: Networks, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
+    def candidates(
+        self, networks: Networks, pixels: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every peak of (H, W, 4) pixels, before thresholds.
 
         Returns:

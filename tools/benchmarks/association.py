@@ -53,8 +53,8 @@ def ours(
         graphs = model.tracker.graphs()
         with TemporaryDirectory() as folder:
             write_graphs(graphs, Path(folder))
-            weights = {name: fingerprint(graph) for name, graph in graphs.items()}
-            model.tracker.associator.networks = read_graphs(Path(folder), weights)
+            hashes = {name: fingerprint(graph) for name, graph in graphs.items()}
+            model.tracker.associator.networks = read_graphs(Path(folder), hashes)
 
     return partial(start_model, model)
 

@@ -177,8 +177,8 @@ def _hits(clip: Clip) -> Iterator[np.ndarray]:
     """Each labelled frame's scores over whether the box is its target's best, (2, N)."""
     for frame, found, _ in clip.detected:
         if found is not None and len(labels := clip.labels.in_frame(frame.number)):
-            pairs = (centre_similarity(labels.boxes, found.boxes) >= 0.5).nonzero()
-            matched = best_matches(pairs, found.scores[pairs[1]])[1]
+            targets, boxes = (centre_similarity(labels.boxes, found.boxes) >= 0.5).nonzero()
+            matched = best_matches((targets, boxes), found.scores[boxes])[1]
             yield np.array([found.scores, np.isin(np.arange(len(found)), matched)])
 
 

@@ -169,7 +169,7 @@ class FieldCrops(Dataset):
         prominence, dark = log_uniform(rng, 1, 8), rng.random() < 0.25
         surround = SURROUND // 4 if scale < 0.45 and rng.random() < 0.6 else SURROUND
 
-        crops = []
+        crops: list[tuple[np.ndarray, ...]] = []
         for moment, at in ((index, point), source.later_view(rng, index, point, identity)):
             scene = cut_scene(source.moments, moment, at, rng.uniform(0.1, 0.9, 2), zoom, self.side)
             scene.targets = scene.targets[np.argsort(scene.targets[:, IDENTITY] != identity)]

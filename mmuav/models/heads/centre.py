@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -103,7 +104,8 @@ class CentreHead(BaseDenseHead):
             The detections, and the row and column of each one's peak, (N, 2).
         """
         # NumPy, because this is many operations on a few hundred numbers.
-        settings = (self.test_cfg[name] for name in ("score_thr", "nms_iou", "max_per_img"))
+        names = ("score_thr", "nms_iou", "max_per_img")
+        settings: list[Any] = [self.test_cfg[name] for name in names]
         found, places = decode_peaks(
             output.float().numpy(force=True), shape, self.stride, *settings
         )

@@ -59,4 +59,4 @@ class SiteTuning(FieldMOT):
         ]
         pairs = zip(detector.parameters(), start.parameters(), strict=True)
         drift = torch.stack([(now - then).square().sum() for now, then in pairs]).sum()
-        return losses | dict(loss_kept=sum(kept), loss_drift=self.anchor * drift)
+        return losses | dict(loss_kept=torch.stack(kept).sum(), loss_drift=self.anchor * drift)
