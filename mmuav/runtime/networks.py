@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,6 +26,7 @@ class Network(Protocol):
 
 
 Networks = Mapping[str, Network]
+_FIRST_CALL = Lock()
 
 
 def usable_cores() -> int:
@@ -105,11 +108,20 @@ class OpenVinoNetwork:
     def __post_init__(self) -> None:
         require("openvino")
         self._idle: dict[tuple, list[Any]] = {}  # requests, by the shapes that they were built for
+        self._has_run = False
 
     def with_threads(self, threads: int) -> "OpenVinoNetwork":
         return replace(self, threads=threads)
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        # Two threads that make OpenVINO's first call together can deadlock: one builds a C++ static
+        # and waits for the GIL, which the other holds while it waits for that static.
+        with nullcontext() if self._has_run else _FIRST_CALL:
+            outputs = self._infer(inputs)
+            self._has_run = True
+        return outputs
+
+    def _infer(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
         # Fixed shapes run faster. Only a first axis that counts more than one thing stays open.
         shapes = tuple(
             (name, (1 if len(inputs[name]) == 1 else -1, *inputs[name].shape[1:]))

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import numpy as np
@@ -19,6 +21,7 @@ from mmuav.extras import require
 from mmuav.io.folders import FrameFolder
 from mmuav.io.mot_files import MotTable, read_mot_file
 from mmuav.runtime.description import Description
+from mmuav.runtime.networks import OpenVinoNetwork
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, exported_path
 from mmuav.simulation.synthetic import synthetic_swarm
 
@@ -178,3 +181,18 @@ def test_a_failed_export_leaves_the_earlier_one(exported, tmp_path, capsys):
 def test_a_missing_runtime_is_named():
     with pytest.raises(InputError, match="pip install no_such_runtime"):
         require("no_such_runtime")
+
+
+def test_threads_take_turns_until_openvino_has_run_once(monkeypatch):
+    network, inside, crowds = OpenVinoNetwork(b""), [], []
+
+    def infer(inputs):
+        inside.append(None)
+        crowds.append(len(inside))
+        time.sleep(0.05)
+        return [inside.pop()]
+
+    monkeypatch.setattr(network, "_infer", infer)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: network(), range(2)))
+    assert crowds == [1, 1]
