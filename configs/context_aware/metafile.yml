@@ -10,7 +10,7 @@ Models:
     Results:
       - Task: Multiple Object Tracking
         Dataset: MultiUAV-007
-        Metrics: { HOTA: 76.1, MOTA: 97.8, IDF1: 95.2 }
+        Metrics: { HOTA: 75.9, MOTA: 97.8, IDF1: 95.2 }
 
   - Name: context-aware_nano_swarm
     In Collection: Context-Aware Identity Prediction
