@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 UNBOUNDED_FRAME = (1e6, 1e6)
 ROUNDING = 1e-6  # seconds; sums of frame times are not exact
+SATURATED_SCORE = 0.999  # higher ones differ by a backend's rounding, which must not order the ids
 MAX_LEADERS = 128  # the nearest detected tracks that a hidden one may turn with
 NO_DETECTION = np.array([[0, 0, 1, 1, 0]], np.float32)
 ALONE = np.array([[1.0, 0.0]])  # a new track's `crowd_counts`
@@ -269,7 +270,7 @@ class Associator(BoxTracker[TrackerState]):
         low, high = boxes[:, :2], boxes[:, 2:]
         columns = [(low + high) / 2, high - low, scores[:, None]]
         observed = np.concatenate(columns, 1, dtype=np.float32)
-        order = np.lexsort(observed.T)[::-1]
+        order = np.lexsort([*observed.T[:SCORE], np.minimum(scores, SATURATED_SCORE)])[::-1]
         order = order[(scores >= self.min_score if kept is None else kept)[order]]
         return order, observed[order]
 
