@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -142,15 +142,11 @@ class OpenVinoNetwork:
         return type(self), (self.graph, self.precision, self.threads)
 
     @cached_property
-    def _core(self) -> Any:
-        return require("openvino").Core()
-
-    @cached_property
     def _inputs(self) -> list[str]:
-        return [port.any_name for port in self._core.read_model(self.graph).inputs]
+        return [port.any_name for port in _openvino_core().read_model(self.graph).inputs]
 
     def _compile(self, shapes: dict[str, tuple[int, ...]]) -> Any:
-        graph = self._core.read_model(self.graph)
+        graph = _openvino_core().read_model(self.graph)
         graph.reshape({name: list(shape) for name, shape in shapes.items()})
         settings = dict(
             INFERENCE_NUM_THREADS=self.threads,
@@ -158,4 +154,10 @@ class OpenVinoNetwork:
             ENABLE_CPU_PINNING=False,
             INFERENCE_PRECISION_HINT=dict(float32="f32", bfloat16="bf16")[self.precision],
         )
-        return self._core.compile_model(graph, "CPU", settings)
+        return _openvino_core().compile_model(graph, "CPU", settings)
+
+
+@cache
+def _openvino_core() -> Any:
+    """One for the process: freeing a core unloads its CPU plugin, which threads may still be in."""
+    return require("openvino").Core()

@@ -32,7 +32,7 @@ def python(tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_a_video_is_tracked_and_the_engine_is_named(python, tmp_path, name):
-    swarm = synthetic_swarm(length=24, drones=12, size=(256, 192))
+    swarm = synthetic_swarm(length=24, drones=12, size=(640, 512))
     with VideoWriter(tmp_path / "swarm.mp4", swarm.size, swarm.frame_rate) as video:
         for frame in swarm.frames():
             video.write(np.dstack([frame.pixels] * 3))
@@ -41,7 +41,7 @@ def test_a_video_is_tracked_and_the_engine_is_named(python, tmp_path, name):
     assert done.returncode == 0, done.stderr
     assert "onnxruntime, float32" in done.stderr
     result = read_mot_file(tmp_path / "t.txt", "result")
-    assert operator_scores(swarm.truth, result).summary()["centre_IDF1"] > 60
+    assert operator_scores(swarm.truth, result).summary()["centre_IDF1"] > 95
 
 
 def test_the_demo_gives_the_scores_that_need_no_trackeval(python):

@@ -193,7 +193,8 @@ def test_the_tracker_learns_from_what_it_will_see_whatever_the_resizing(mot_root
     assert taught.info.size == (160, 128)
     assert torch.equal(taught.true_boxes, frames_of(batch)[0].gt_instances.bboxes)
     # The two resizers round differently, which may swap a few of the untrained proposals.
-    assert torch.cdist(taught.detections.boxes, seen.boxes).amin(1).median() < 0.5
+    distances = torch.cdist(taught.detections.boxes, torch.as_tensor(seen.boxes))
+    assert distances.amin(1).median() < 0.5
 
 
 def test_given_detections_get_identities_and_nameless_targets_are_left_out(mot_root):
