@@ -18,7 +18,7 @@ Models:
     Results:
       - Task: Multiple Object Tracking
         Dataset: MultiUAV-007
-        Metrics: { HOTA: 74.2, MOTA: 97.1, IDF1: 94.8 }
+        Metrics: { HOTA: 74.3, MOTA: 97.1, IDF1: 94.8 }
 
   - Name: context-aware_boxes_1xb1-8e_mot17-half
     In Collection: Context-Aware Identity Prediction

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 UNBOUNDED_FRAME = (1e6, 1e6)
 ROUNDING = 1e-6  # seconds; sums of frame times are not exact
-SATURATED_SCORE = 0.999  # higher ones differ by a backend's rounding, which must not order the ids
+SATURATED_SCORE = 0.99  # higher ones differ by a backend's rounding, which must not order the ids
 MAX_LEADERS = 128  # the nearest detected tracks that a hidden one may turn with
 NO_DETECTION = np.array([[0, 0, 1, 1, 0]], np.float32)
 ALONE = np.array([[1.0, 0.0]])  # a new track's `crowd_counts`

@@ -25,6 +25,9 @@ from mmuav.runtime.networks import OpenVinoNetwork
 from mmuav.shipped import DEFAULT_MODEL, SHIPPED_MODELS, config_path, exported_path
 from mmuav.simulation.synthetic import synthetic_swarm
 
+# OpenCV samples crops in steps of 1/32 px, so a first stage's last digit can move one by a step.
+TWO_STAGE_PIXELS = 0.05
+
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
@@ -65,10 +68,10 @@ def assert_alike(fast, plain):
 
 @pytest.mark.parametrize("backend", ["torch", "onnxruntime", "openvino"])
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
-def test_float32_gives_the_same_tracks_to_a_fiftieth_of_a_pixel(name, backend, video, plain):
+def test_float32_gives_the_same_tracks_on_every_backend(name, backend, video, plain):
     model = load_model(name, backend=backend)
     assert model.engine == f"{backend}, float32"
-    assert_same(track(model, video), plain[name], 0.02)
+    assert_same(track(model, video), plain[name], TWO_STAGE_PIXELS if "field" in name else 0.02)
 
 
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
@@ -102,8 +105,8 @@ for backend in {backends}:
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=older, check=True)
     for backend in backends:
         without = read_mot_file(tmp_path / f"{backend}.txt", "result")
-        assert_same(without, track(load_model(backend=backend), video), 0.03)
-        assert_same(without, plain[DEFAULT_MODEL], 0.03)
+        assert_same(without, track(load_model(backend=backend), video), TWO_STAGE_PIXELS)
+        assert_same(without, plain[DEFAULT_MODEL], TWO_STAGE_PIXELS)
 
 
 def test_bfloat16_is_a_choice_and_gives_tracks_alike(video, plain):
