@@ -56,9 +56,10 @@ def open_url(
             live = not (is_finite or needs_copy or _comes_as_a_download(container))
         if live:
             return NetworkStream(url, patience, options, container, is_finite)
-        if needs_copy:
-            # Its index is at its end, and the server cannot go back: keep a copy as it comes.
-            url, options = f"cache:{url}", options | {"read_ahead_limit": "-1"}
+    if needs_copy:
+        from mmuav.io.download import download_video  # ssl is slow to import
+
+        return download_video(url, frame_rate, is_checked, ca_file)
     return VideoFile(url, frame_rate, options)
 
 

@@ -69,7 +69,7 @@ def without_password(location: Path | str) -> str:
     """A location as messages show it: a URL loses its user, password and query."""
     if isinstance(location, Path):
         return str(location)
-    return re.sub(r"(?<=://).*@", "", location.removeprefix("cache:")).partition("?")[0]
+    return re.sub(r"(?<=://).*@", "", location).partition("?")[0]
 
 
 def stated_rates(stream: av.VideoStream) -> list[float]:

@@ -91,8 +91,9 @@ def test_a_served_recording_is_read_whole(recorder, videos, suffix, states_lengt
         assert indices(recorder, source) == list(range(LENGTH))
 
 
-def test_an_mp4_whose_index_comes_last_is_read_without_seeking(recorder, videos):
-    with serving(videos["index last"]) as url:
+@pytest.mark.parametrize("seconds", [0, 0.1])
+def test_an_mp4_whose_index_comes_last_is_read_without_seeking(recorder, videos, seconds):
+    with serving(videos["index last"], seconds=seconds) as url:
         assert indices(recorder, open_source(url)) == list(range(LENGTH))
 
 
