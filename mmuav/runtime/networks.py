@@ -159,5 +159,5 @@ class OpenVinoNetwork:
 
 @cache
 def _openvino_core() -> Any:
-    """One for the process: freeing a core unloads its CPU plugin, which threads may still be in."""
+    """One for the process, so that it outlives every model that it compiled."""
     return require("openvino").Core()
